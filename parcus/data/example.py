@@ -1,0 +1,46 @@
+"""A labelled text, and the words and lines that its character spans stand for."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+Span = tuple[int, int]
+
+# In scripts written without spaces each character counts as a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTERS = rf"[\w--[{_UNSPACED}]]+"
+_WORD = regex.compile(rf"(?V1){_LETTERS}(?:['’`]{_LETTERS})*|(?!\s)\X")
+_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+
+
+@dataclass(frozen=True)
+class Example:
+    """`highlights` are half-open character spans: each stands for `text[start:end]`."""
+
+    text: str
+    label: Any = None
+    highlights: tuple[Span, ...] = ()
+
+
+def word_spans(text: str) -> list[Span]:
+    """Words, punctuation marks and emoji, in order."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def line_spans(text: str) -> list[Span]:
+    """The lines that aren't blank, without their outer spaces."""
+    return [match.span() for match in _LINE.finditer(text)]
+
+
+def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
+    """The words that the spans touch: a cut word counts whole, a stray space marks nothing."""
+    spans = [(start, end) for start, end in spans if start < end]
+    if not spans:
+        return []
+    words = word_spans(text)
+    starts, ends = [start for start, _ in words], [end for _, end in words]
+    touched = {i for a, b in spans for i in range(bisect_right(ends, a), bisect_left(starts, b))}
+    return [words[i] for i in sorted(touched)]

@@ -1,0 +1,63 @@
+"""Token vectors on disk: one checksummed file for each text and encoder."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.numpy
+from tqdm.auto import tqdm
+
+from parcus.encoding.encoder import Encoder, chunks
+from parcus.encoding.tokens import Tokens
+from parcus.files import cache_dir, digest, write_atomically
+
+FORMAT = 1  # raise it when the same encoder would give other vectors or offsets
+
+
+class VectorCache:
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.folder = cache_dir() / f"vectors-{FORMAT}" / encoder.fingerprint
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        """The texts' tokens. Only those that are missing or damaged are encoded."""
+        found = {text: tokens for text in set(texts) if (tokens := self._read(text)) is not None}
+        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in found):
+            found.update(zip(chunk, self._add(chunk), strict=True))
+        return [found[text] for text in texts]
+
+    def fill(self, texts: Sequence[str], progress: bool = True) -> None:
+        """Encode ahead of use, without holding the vectors in memory."""
+        missing = [text for text in dict.fromkeys(texts) if not self.path(text).exists()]
+        quiet = not (progress and missing)
+        with tqdm(total=len(missing), desc="Encoding", unit="text", disable=quiet) as bar:
+            for chunk in chunks(missing):
+                # Another process may have come first.
+                self._add([text for text in chunk if not self.path(text).exists()])
+                bar.update(len(chunk))
+
+    def path(self, text: str) -> Path:
+        key = digest(text)
+        return self.folder / key[:2] / key[2:32]
+
+    def _add(self, texts: list[str]) -> list[Tokens]:
+        encoded = self.encoder.encode(texts)
+        for tokens in encoded:
+            arrays = {"vectors": tokens.vectors, "offsets": tokens.offsets, "ids": tokens.ids}
+            body = safetensors.numpy.save(arrays)
+            write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body)
+        return encoded
+
+    def _read(self, text: str) -> Tokens | None:
+        try:
+            content = self.path(text).read_bytes()
+        except FileNotFoundError:
+            return None
+        body = content[4:]
+        if not body or content[:4] != _checksum(text, body):
+            return None
+        return Tokens(text, **safetensors.numpy.load(body))
+
+
+def _checksum(text: str, body: bytes) -> bytes:
+    return zlib.crc32(body, zlib.crc32(digest(text).encode())).to_bytes(4, "little")

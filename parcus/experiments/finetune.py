@@ -1,0 +1,116 @@
+"""The fine-tuning baseline: a linear head on CLS, with every weight of the encoder trained."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from statistics import fmean
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parcus.data.benchmark import Parts
+from parcus.data.example import Example
+from parcus.data.spouse import Couple
+from parcus.devices import resolve_device
+from parcus.encoding.pretrained import load_pretrained
+from parcus.experiments.search import RETRAININGS, select
+from parcus.experiments.trial import Outcome, Recipe, Trial
+from parcus.files import derive_seed
+
+MAX_TOKENS = 512
+
+
+class _Classifier(nn.Module):
+    def __init__(self, trial: Trial) -> None:
+        super().__init__()
+        self.tokenizer, self.encoder = load_pretrained(trial.encoder_name)
+        self.head = nn.Linear(self.encoder.config.hidden_size, trial.classes)
+        self.dropout = nn.Dropout(0.1)
+        self.to(resolve_device(trial.device))
+
+    def forward(self, examples: Sequence[Example]) -> Iterator[tuple[list[int], Tensor]]:
+        """Places and logits, a few texts of one length at a time: no padding, little memory."""
+        room = min(MAX_TOKENS, self.encoder.config.max_position_embeddings)
+        inputs = [self.tokenizer(*_segments(e), truncation=True, max_length=room) for e in examples]
+        lengths = [len(row["input_ids"]) for row in inputs]
+        order = sorted(range(len(inputs)), key=lengths.__getitem__)
+        for length, group in groupby(order, key=lengths.__getitem__):
+            for batch in torch.tensor(list(group)).split(max(1, 1024 // length)):
+                places = batch.tolist()
+                tensors = {
+                    name: torch.tensor([inputs[i][name] for i in places]).to(
+                        self.head.weight.device
+                    )
+                    for name in inputs[0]
+                }
+                cls = self.encoder(**tensors).last_hidden_state[:, 0]
+                yield places, self.head(self.dropout(cls)).cpu()
+
+    @torch.no_grad()
+    def logits(self, examples: Sequence[Example]) -> Tensor:
+        logits = torch.empty(len(examples), self.head.out_features)
+        for places, rows in self.eval()(examples):
+            logits[places] = rows
+        return logits
+
+
+def _segments(example: Example) -> tuple[str, ...]:
+    if isinstance(example, Couple):
+        return example.original, " ; ".join(example.names)
+    return (example.text,)
+
+
+@dataclass(frozen=True)
+class FineTune(Recipe):
+    learning_rates: tuple[float, ...] = (2e-5, 3e-5, 5e-5)
+    epochs: tuple[int, ...] = (2, 4, 10)
+    batch_size: int = 8
+    retrainings: int = RETRAININGS
+
+    def under(self, protocol: str) -> Self:
+        if protocol == "cpu":
+            return replace(self, learning_rates=(3e-5,), epochs=(4,), retrainings=1)
+        return self
+
+    def to_encode(self, parts: Parts) -> list[Example]:
+        return []
+
+    def run(self, trial: Trial) -> Outcome:
+        validation, test = trial.parts.validation, trial.parts.test
+        configs = [(rate, epochs) for rate in self.learning_rates for epochs in sorted(self.epochs)]
+        best, merit = 0, None
+        if len(configs) > 1:
+            logits = [
+                model.logits(validation)
+                for rate in self.learning_rates
+                for model in self._train(trial, rate, self.epochs, 0)
+            ]
+            best, _, merit = select(trial, validation, torch.stack(logits))
+        rate, epochs = configs[best]
+        scores = [
+            trial.score(test, model.logits(test).argmax(1))
+            for start in range(1, 1 + self.retrainings)
+            for model in self._train(trial, rate, [epochs], start)
+        ]
+        chosen = {"learning_rate": rate, "epochs": epochs}
+        return Outcome(round(fmean(scores), 3), merit, chosen, {"retrained": scores})
+
+    def _train(
+        self, trial: Trial, rate: float, checkpoints: Sequence[int], start: int
+    ) -> Iterator[_Classifier]:
+        with torch.random.fork_rng():
+            torch.manual_seed(derive_seed(trial.seed, rate, start))
+            model = _Classifier(trial)
+            adam = torch.optim.Adam(model.parameters(), lr=rate, fused=True)
+            for epoch in range(1, max(checkpoints) + 1):
+                for batch in torch.randperm(len(trial.parts.train)).split(self.batch_size):
+                    examples = [trial.parts.train[i] for i in batch.tolist()]
+                    adam.zero_grad(set_to_none=False)
+                    for places, logits in model.train()(examples):
+                        labels = torch.tensor([examples[i].label for i in places])
+                        (F.cross_entropy(logits, labels, reduction="sum") / len(batch)).backward()
+                    adam.step()
+                if epoch in checkpoints:
+                    yield model

@@ -1,0 +1,109 @@
+"""Every model and experiment, by the name that notebooks and run rows use."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from parcus.experiments.finetune import FineTune
+from parcus.experiments.inspection import FilterNgrams, LossProbe, Sweep, WordLists
+from parcus.experiments.search import Grid, GridSearch
+from parcus.experiments.surface import NgramLogisticRegression, RationaleSvm, Regexp
+from parcus.experiments.trial import Recipe
+from parcus.models.ablations import AveragedParcus, BilinearParcus, KMeansParcus
+from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
+from parcus.models.cnn import Cnn
+from parcus.models.parcus import FEATURES, Parcus
+
+PROTOCOLS = ("cpu", "paper")
+
+# The paper's Table 2. The baselines also get the released code's learning rate of 1e-2.
+_RATES = (1e-2, 1e-3, 1e-4)
+_BOOSTS = (math.e, 5, 10)
+_LINEAR: Grid = {"learning_rate": _RATES, "l2": (1e-1, 1e-2, 1e-4), "epochs": (50, 100, 150)}
+_NEURAL: Grid = {"learning_rate": _RATES, "l2": (1e-2, 1e-4), "epochs": (100, 500)}
+_HIDDEN: Grid = _NEURAL | {"hidden": (8, 16, 32)}
+_PARCUS: Grid = {
+    "learning_rate": (1e-2,),
+    "l1": (1e-2, 1e-3),
+    "l2": (1e-3, 1e-4),
+    "epochs": (500,),
+    "boost": _BOOSTS,
+    "a": (10, 100),
+    "prototypes": (5, 10),
+}
+_CNN: Grid = {"learning_rate": (3e-3,), "l2": (1e-3,), "epochs": (10, 30)}
+_SHORT: Grid = {"epochs": (100,)}
+_ONE: Grid = _PARCUS | {
+    "l1": (1e-2,),
+    "l2": (1e-3,),
+    "boost": (5,),
+    "a": (100,),
+    "prototypes": (5,),
+}
+_DECISION: dict[str, Any] = {"thresholds": (0.51, 0.55), "sentence_mask": True}
+_RELEASED: dict[str, Any] = _DECISION | {"decay": 0.9}
+
+PARCUS = GridSearch(Parcus, _PARCUS, _SHORT, **_RELEASED)
+_NBOW = GridSearch(Nbow, _NEURAL)
+_NBOW2 = GridSearch(Nbow2, _NEURAL)
+_MLP = GridSearch(Mlp, _HIDDEN, _SHORT)
+_TOKEN_LINEAR = GridSearch(Linear, _LINEAR)
+
+TABLE_3: dict[str, Recipe] = {
+    "regexp": Regexp(),
+    "regexp-masked": Regexp(sentence_mask=True),
+    "ngram-logreg": NgramLogisticRegression(),
+    "svm-rationales": RationaleSvm(),
+    "linear": _TOKEN_LINEAR,
+    "mlp": _MLP,
+    "nbow": _NBOW,
+    "nbow2": _NBOW2,
+    "dan": GridSearch(Dan, _HIDDEN | {"dropout": (0, 0.3, 0.5)}),
+    "bert-finetune": FineTune(),
+    "mlp-highlights": GridSearch(Mlp, _HIDDEN | {"boost": _BOOSTS}, _SHORT | {"hidden": (16,)}),
+    "parcus-no-highlights": PARCUS.vary(boost=(1,)),
+    "parcus-phi": PARCUS.vary(features=(FEATURES[:1],)),
+    "parcus-no-logic": PARCUS.vary(features=(FEATURES[:2],)),
+    "parcus-avg": replace(PARCUS, model=AveragedParcus, cpu={}),
+    "parcus-kmeans": replace(PARCUS, model=KMeansParcus, cpu={}),
+    "parcus-bilinear": replace(
+        PARCUS,
+        model=BilinearParcus,
+        cpu=_SHORT | {"prototypes": (5,), "l1": (1e-2,), "l2": (1e-3,)},
+    ),
+    "parcus": PARCUS,
+    # Our own rows, from the lecture.
+    "bow-logreg": NgramLogisticRegression(longest=1),
+    "boe-tfidf": GridSearch(TfIdfSum, _LINEAR),
+    "cnn": GridSearch(Cnn, _CNN | {"pooling": ("max", "mean"), "layers": (1, 2)}),
+}
+
+# What the paper leaves unasked.
+VARIANTS: dict[str, Recipe] = {
+    "parcus-small-validation": replace(PARCUS, validation="small"),
+    "parcus-no-validation": replace(PARCUS, validation="none"),
+    "nbow-small-validation": replace(_NBOW, validation="small"),
+    "nbow-no-validation": replace(_NBOW, validation="none"),
+    "parcus-no-mask": replace(PARCUS, sentence_mask=False),
+    "parcus-argmax": replace(PARCUS, thresholds=(None,)),
+    "parcus-no-mask-argmax": replace(PARCUS, sentence_mask=False, thresholds=(None,)),
+    "linear-mask-threshold": replace(_TOKEN_LINEAR, **_DECISION),
+    "mlp-mask-threshold": replace(_MLP, **_DECISION),
+    "nbow-mask-threshold": replace(_NBOW, **_DECISION),
+    "nbow2-mask-threshold": replace(_NBOW2, **_DECISION),
+    "parcus-half-highlights": replace(PARCUS, highlights="half"),
+    "parcus-false-highlights": replace(PARCUS, highlights="false"),
+    "parcus-xor-bias": PARCUS.vary(features=(FEATURES,), bias=(True,)),
+}
+
+_A_AND_N: Grid = {"a": (2, 5, 10, 30, 100, 1000), "prototypes": (1, 3, 5, 10, 20, 50)}
+_FIGURE_3: Grid = {"boost": (math.e,), "prototypes": (3,)}
+INSPECTIONS: dict[str, Recipe] = {
+    "a-versus-n": Sweep(Parcus, _ONE | _A_AND_N, _SHORT, **_RELEASED),
+    "boost-sweep": Sweep(Parcus, _ONE | {"boost": (1, 2, 5, 10, 30, 100)}, _SHORT, **_RELEASED),
+    "prototype-words": WordLists(Parcus, _ONE | _FIGURE_3, batch_size=8, **_RELEASED),
+    "cnn-filters": FilterNgrams(Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
+    "loss-probe": LossProbe(Parcus, _ONE | {"epochs": (1, 5, 10)}, **_RELEASED),
+}
+
+MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS

@@ -1,0 +1,111 @@
+"""What a recipe gets (one split's data) and what it gives back (scores)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from parcus.data.benchmark import Benchmark, Parts
+from parcus.data.example import Example
+from parcus.encoding.cache import VectorCache
+from parcus.encoding.encoder import Encoder, Layers, load_encoder
+from parcus.models.texts import Texts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Scores are percentages. `score` is the one reported, on the test set."""
+
+    score: float | None = None
+    validation: float | None = None
+    chosen: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    benchmark: Benchmark
+    parts: Parts
+    split: int
+    seed: int  # derived from the run's seed, size and split
+    encoder_name: str
+    layers: Layers
+    device: str
+
+    @property
+    def classes(self) -> int:
+        return len(self.benchmark.classes)
+
+    @property
+    def encoder(self) -> Encoder:
+        return load_encoder(self.encoder_name, self.layers, self.device)
+
+    def texts(self, examples: Sequence[Example], masked: bool = False) -> Texts:
+        """Token vectors. `masked` leaves out the sentences that lack either SPOUSE name."""
+        shared = examples is self.parts.test or examples is self.benchmark.load().validation
+        pack = _pack if shared else _pack.__wrapped__
+        return pack(tuple(examples), self.benchmark, self.encoder, masked)
+
+    def score(self, examples: Sequence[Example], predictions: ArrayLike) -> float:
+        return score(self.benchmark.metric, labels_of(examples).numpy(), predictions, self.classes)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A way to get an outcome from a trial. Its fields are all the settings that matter."""
+
+    revision: ClassVar[int] = 1  # raise it when the code computes something else
+    layers: ClassVar[Layers] = "mean"
+    uses_encoder: ClassVar[bool] = True
+    trains: ClassVar[bool] = True
+
+    def run(self, trial: Trial) -> Outcome:
+        raise NotImplementedError
+
+    def under(self, protocol: str) -> Self:
+        return self
+
+    def to_encode(self, parts: Parts) -> list[Example]:
+        """The examples whose token vectors `run` will ask for."""
+        return [*parts.train, *parts.validation, *parts.test] if self.uses_encoder else []
+
+    def settings(self) -> dict[str, Any]:
+        fields = {k: getattr(v, "__name__", v) for k, v in asdict(self).items()}
+        return {"recipe": type(self).__name__, "revision": self.revision, **fields}
+
+
+def labels_of(examples: Sequence[Example]) -> torch.Tensor:
+    return torch.tensor([example.label for example in examples])
+
+
+def score(metric: str, labels: ArrayLike, predictions: ArrayLike, classes: int) -> float:
+    # scikit-learn's input checks would cost more than all else in a selection over a grid.
+    pairs = np.asarray(labels) * classes + np.asarray(predictions)
+    confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+    f1 = 2 * confusion.diagonal() / np.maximum(confusion.sum(0) + confusion.sum(1), 1)
+    scores = {"f1": f1[-1], "macro-f1": f1.mean(), "accuracy": confusion.trace() / len(pairs)}
+    return round(100 * float(scores[metric]), 3)
+
+
+@lru_cache(maxsize=2)
+def _pack(
+    examples: tuple[Example, ...], benchmark: Benchmark, encoder: Encoder, masked: bool
+) -> Texts:
+    vectors, marks, ids = [], [], []
+    encoded = VectorCache(encoder).encode([example.text for example in examples])
+    for example, tokens in zip(examples, encoded, strict=True):
+        kept: Any = slice(None)
+        if masked and benchmark.relevant_lines:
+            kept = tokens.within(benchmark.relevant_lines(example.text))
+        x = tokens.vectors
+        if benchmark.placeholders:
+            x = x.copy()
+            x[tokens.within(benchmark.placeholders(example.text))] = 0
+        vectors.append(torch.from_numpy(x[kept]))
+        marks.append(torch.from_numpy(tokens.marked(example.highlights)[kept]))
+        ids.append(torch.from_numpy(tokens.ids[kept]))
+    return Texts.pack(vectors, marks, ids)

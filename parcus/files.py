@@ -1,0 +1,40 @@
+"""Where caches live, and how files are written without risk to what is already there."""
+
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("PARCUS_CACHE") or platformdirs.user_cache_dir("parcus"))
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    """Leave either the old file or the whole new one, whenever the process dies."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(*values: Any) -> str:
+    """A hash of JSON-like values that is the same in every process."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def derive_seed(*values: Any) -> int:
+    return int(digest(*values)[:7], 16)

@@ -1,0 +1,38 @@
+"""What the trainer asks of a model."""
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parcus.models.texts import Texts
+
+
+class TextModel(nn.Module):
+    """Maps `condense(texts)` to a row of logits a text.
+
+    Models train side by side if they have the same shapes and the same `structure`. So a setting
+    is either a buffer or a part of `structure`.
+    """
+
+    structure: Hashable = ()
+
+    @classmethod
+    def for_data(cls, train: Texts, classes: int, **settings: Any) -> Self:
+        return cls(train.dimensions, classes, **settings)
+
+    def condense(self, texts: Texts) -> Texts:
+        """The part of the model that has nothing to learn, and so is computed once."""
+        return texts
+
+    def perturb(self, batch: Texts, generator: torch.Generator) -> Texts:
+        """Training-time noise."""
+        return batch
+
+    def penalty(self) -> Tensor | float:
+        return 0.0
+
+    def loss(self, texts: Texts, labels: Tensor) -> Tensor:
+        return F.cross_entropy(self(texts), labels) + self.penalty()

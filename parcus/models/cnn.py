@@ -1,0 +1,81 @@
+"""A convolutional text classifier."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from parcus.models.base import TextModel
+from parcus.models.texts import Texts
+
+
+class Convolution(nn.Module):
+    """A linear layer on each window of `width` tokens. Windows are zero past a text's end."""
+
+    def __init__(self, inputs: int, filters: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.linear = nn.Linear(width * inputs, filters)
+
+    def forward(self, x: Tensor, owners: Tensor) -> Tensor:
+        # Projecting each token once, then shifting, avoids a copy of every window.
+        z = (x @ self.linear.weight.reshape(-1, x.shape[1]).T).unflatten(1, (-1, self.width))
+        y = self.linear.bias
+        for j in range(self.width):
+            inside = F.pad(owners, (0, j), value=-1)[j:] == owners
+            y = y + F.pad(z[..., j], (0, 0, 0, j))[j:] * inside[:, None]
+        return y
+
+
+class Cnn(TextModel):
+    """Filters of several widths, then global `pooling` ("max" or "mean") and a linear layer.
+
+    Each further layer follows a local pooling over `pool_size` neighbours, and has width 3.
+    """
+
+    def __init__(
+        self,
+        dimensions: int,
+        classes: int,
+        widths: Sequence[int] = (1, 2, 3),
+        filters: int = 16,
+        pooling: str = "max",
+        layers: int = 1,
+        pool_size: int = 2,
+    ) -> None:
+        super().__init__()
+        if pooling not in ("max", "mean"):
+            raise ValueError(f"pooling must be 'max' or 'mean', not {pooling!r}.")
+        self.pooling, self.pool_size = self.structure = pooling, pool_size
+        self.widths = [width for width in widths for _ in range(filters)]  # of each filter
+        channels = len(self.widths)
+        self.first = nn.ModuleList(Convolution(dimensions, filters, width) for width in widths)
+        self.further = nn.ModuleList(Convolution(channels, channels, 3) for _ in range(layers - 1))
+        self.linear = nn.Linear(channels, classes)
+
+    def activations(self, texts: Texts) -> Tensor:
+        """Each first-layer filter's response to the n-gram that starts at each token."""
+        return torch.cat([conv(texts.vectors, texts.owners) for conv in self.first], dim=1).relu()
+
+    def forward(self, texts: Texts) -> Tensor:
+        h, lengths = self.activations(texts), texts.lengths
+        for conv in self.further:
+            h, lengths = self._pool_locally(h, lengths)
+            h = conv(h, torch.repeat_interleave(lengths)).relu()
+        return self.linear(self._pool(h, lengths))
+
+    def _pool_locally(self, h: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        counts = (lengths + self.pool_size - 1) // self.pool_size
+        owners = torch.repeat_interleave(counts)
+        places = torch.arange(len(owners), device=h.device) - (counts.cumsum(0) - counts)[owners]
+        sizes = (lengths[owners] - places * self.pool_size).clamp(max=self.pool_size)
+        return self._pool(h, sizes), counts
+
+    def _pool(self, h: Tensor, sizes: Tensor) -> Tensor:
+        """Pool consecutive runs of rows. Padding with zeros is harmless after a ReLU."""
+        places = torch.arange(max([1, *sizes.tolist()]), device=h.device)
+        rows = (sizes.cumsum(0) - sizes)[:, None] + places
+        rows = rows.where(places < sizes[:, None], len(h))
+        runs = F.pad(h, (0, 0, 0, 1)).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return runs.amax(1) if self.pooling == "max" else runs.sum(1) / sizes.clamp(min=1)[:, None]

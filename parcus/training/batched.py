@@ -1,0 +1,93 @@
+"""Many models of one shape as one, on any device: the plain module under `torch.vmap`."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call, stack_module_state
+from torch.nn import functional as F
+
+from parcus.models.base import TextModel
+from parcus.models.texts import Texts
+from parcus.training.kernels import BETA_1, BETA_2, EPSILON
+
+BLOCK_TOKENS = {"cpu": 6144}  # elsewhere memory is the only limit
+DEVICE_BLOCK_TOKENS = 32768
+
+
+class _WithPenalty(nn.Module):
+    def __init__(self, model: TextModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, texts: Texts) -> tuple[Tensor, Tensor]:
+        logits = self.model(texts)
+        return logits, logits.new_zeros(()) + self.model.penalty()
+
+
+class BatchedStack:
+    def __init__(self, models: Sequence[TextModel], device: torch.device, seed: int = 0) -> None:
+        self._models, self._device = models, device
+        self._block = BLOCK_TOKENS.get(device.type, DEVICE_BLOCK_TOKENS)
+        wrapped = [_WithPenalty(model).to(device) for model in deepcopy(models)]
+        self._template = wrapped[0]
+        self.parameters, self._buffers = stack_module_state(list(wrapped))
+        self._moments = [
+            (torch.zeros_like(x), torch.zeros_like(x)) for x in self.parameters.values()
+        ]
+        self._generator = torch.Generator().manual_seed(seed)
+        self._steps = 0
+
+    @torch.no_grad()
+    def prepare(self, texts: Texts, training: bool = True) -> Texts:
+        self._template.train(training)
+        texts = self._template.model.condense(texts.to(self._device))
+        return replace(texts, table=texts.table.float()) if training else texts
+
+    def backward(self, batch: Texts, labels: Tensor) -> None:
+        for x in self.parameters.values():
+            x.grad = None
+        for where, block in self._template.model.perturb(batch, self._generator).blocks(
+            self._block
+        ):
+            logits, penalties = self._forward(block)
+            targets = labels[where].repeat(len(logits))
+            loss = F.cross_entropy(logits.flatten(0, 1), targets, reduction="sum") / len(batch)
+            (loss + penalties.sum() if where.start == 0 else loss).backward()
+
+    def step(self, batch: Texts, labels: Tensor, rates: Tensor, l2: Tensor) -> None:
+        self.backward(batch, labels)
+        self._steps += 1
+        correction_1, correction_2 = 1 - BETA_1**self._steps, (1 - BETA_2**self._steps) ** 0.5
+        # torch.optim.Adam takes one rate a tensor, and here each model has its own.
+        sizes = (rates * correction_2 / correction_1).to(self._device)
+        l2 = l2.to(self._device)
+        with torch.no_grad():
+            for x, (mean, square) in zip(self.parameters.values(), self._moments, strict=True):
+                assert x.grad is not None
+                shape = (-1,) + (1,) * (x.dim() - 1)
+                grad = x.grad.addcmul_(x, l2.view(shape))
+                mean.lerp_(grad, 1 - BETA_1)
+                square.mul_(BETA_2).addcmul_(grad, grad, value=1 - BETA_2)
+                spread = torch.sqrt(square, out=grad).add_(EPSILON * correction_2)
+                x.addcmul_(torch.div(mean, spread, out=spread), sizes.view(shape), value=-1)
+
+    @torch.no_grad()
+    def logits(self, texts: Texts) -> Tensor:
+        blocks = self.prepare(texts, training=False).blocks(self._block)
+        return torch.cat([self._forward(block)[0] for _, block in blocks], dim=1).cpu()
+
+    def models(self) -> list[TextModel]:
+        models = [model.eval() for model in deepcopy(self._models)]
+        for i, model in enumerate(models):
+            for name, x in model.named_parameters():
+                x.data.copy_(self.parameters[f"model.{name}"].detach()[i])
+        return models
+
+    def _forward(self, block: Texts) -> tuple[Tensor, Tensor]:
+        def one_model(state: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+            return functional_call(self._template, state, (block,))
+
+        return torch.vmap(one_model)(self.parameters | self._buffers)

@@ -1,0 +1,109 @@
+from copy import deepcopy
+from itertools import product
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from parcus.models.ablations import AveragedParcus, BilinearParcus, KMeansParcus
+from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
+from parcus.models.cnn import Cnn
+from parcus.models.parcus import FEATURES, Parcus
+from parcus.models.texts import Texts
+from parcus.training import batched, fused, trainer
+from parcus.training.batched import BatchedStack
+from parcus.training.fused import FusedStack
+from parcus.training.trainer import fit, predict
+
+CLASSES = 3
+PARCUS_GRID = [
+    {"prototypes": n, "a": a, "boost": f, "l1": 0.01, "features": FEATURES[:kinds]}
+    for n, (a, f), kinds in product((1, 4), ((10, 5), (100, 1), (1000, 2)), (1, 2, 4))
+]
+FAMILIES = {
+    Parcus: [*PARCUS_GRID, {"features": FEATURES, "bias": True}],
+    AveragedParcus: [{"a": 10}, {"a": 100, "boost": 5}],
+    BilinearParcus: [{"a": 10}, {"a": 100}],
+    KMeansParcus: [{"a": 10}, {"a": 100}, {"a": 100, "boost": 5}],
+    Linear: [{}, {}],
+    Nbow: [{}, {}],
+    Nbow2: [{}, {}],
+    TfIdfSum: [{}, {}],
+    Mlp: [{"hidden": 4}, {"hidden": 4, "boost": 5}, {"hidden": 8}],
+    Dan: [{"hidden": 4, "dropout": 0}, {"hidden": 4, "dropout": 0.5}],
+    Cnn: [{"filters": 2, "pooling": p, "layers": n} for p in ("max", "mean") for n in (1, 2)],
+}
+
+
+@pytest.fixture
+def data(monkeypatch):
+    # Small blocks, so that every batch is cut into several.
+    monkeypatch.setattr(fused, "BLOCK_TOKENS", 40)
+    monkeypatch.setitem(batched.BLOCK_TOKENS, "cpu", 60)
+    torch.manual_seed(0)
+    lengths = [7, 0, 41, 1, 19, 8, 70, 3, 12, 5]
+    vectors = [torch.randn(n, 12).half() for n in lengths]
+    vectors[0][2] = 0
+    marks = [torch.rand(n) < 0.3 for n in lengths]
+    texts = Texts.pack(vectors, marks, [torch.randint(9, (n,)) for n in lengths])
+    return texts, torch.arange(len(lengths)) % CLASSES
+
+
+def train_alone(model, texts, labels, rate, l2, epochs):
+    model = deepcopy(model).train()
+    adam = torch.optim.Adam(model.parameters(), lr=rate, weight_decay=l2)
+    schedule = torch.optim.lr_scheduler.StepLR(adam, trainer.DECAY_EVERY, 0.5)
+    order, noise = torch.Generator().manual_seed(7), torch.Generator().manual_seed(7)
+    texts = model.condense(texts)
+    for _ in range(epochs):
+        for batch in torch.randperm(len(texts), generator=order).split(4):
+            adam.zero_grad()
+            model.loss(model.perturb(texts.select(batch), noise), labels[batch]).backward()
+            adam.step()
+        schedule.step()
+    return model.eval()
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_gradients_equal_autograd(data, tied):
+    texts, labels = data
+    models = [Parcus(12, CLASSES, **settings) for settings in PARCUS_GRID]
+    for model in models:
+        if tied:
+            model.prototypes.data[-1] = model.prototypes.data[0]
+        model.loss(texts, labels).backward()
+        stack = BatchedStack([model, model], torch.device("cpu"))
+        stack.backward(stack.prepare(texts), labels)
+        assert_close(stack.parameters["model.prototypes"].grad[1], model.prototypes.grad)
+        assert_close(stack.parameters["model.linear.weight"].grad[1], model.linear.weight.grad)
+    stack = FusedStack(models)
+    stack.backward(stack.prepare(texts), labels)
+    expected_p = torch.cat([model.prototypes.grad for model in models])
+    expected_w = torch.cat([model.linear.weight.grad.T for model in models])
+    assert_close(torch.from_numpy(stack.grad_p), expected_p, rtol=1e-4, atol=1e-5)
+    assert_close(torch.from_numpy(stack.grad_w), expected_w, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("family", "fuse"), [(Parcus, False), *((family, True) for family in FAMILIES)]
+)
+def test_a_short_run_equals_each_plain_module_under_adam(data, monkeypatch, family, fuse):
+    monkeypatch.setattr(trainer, "DECAY_EVERY", 2)
+    texts, labels = data
+    models = [family.for_data(texts, CLASSES, **settings) for settings in FAMILIES[family]]
+    rates = [(0.01, 0.003)[i % 2] for i in range(len(models))]
+    l2 = [(0.1, 0.01, 0.001)[i % 3] for i in range(len(models))]
+    options = {"batch_size": 4, "decay": 0.5, "seed": 7, "fused": fuse}
+    fitted = fit(models, texts, labels, learning_rates=rates, l2=l2, epochs=(1, 4), **options)
+    for epochs, trained in fitted.items():
+        logits = predict(trained, texts, fused=fuse)
+        for i, model in enumerate(models):
+            alone = train_alone(model, texts, labels, rates[i], l2[i], epochs)
+            assert_close(trained[i].state_dict(), alone.state_dict(), rtol=1e-3, atol=1e-4)
+            assert_close(logits[i], alone(alone.condense(texts)), rtol=1e-3, atol=1e-3)
+
+
+def test_texts_without_tokens_have_equal_logits():
+    texts = Texts.pack([torch.empty(0, 12)] * 3)
+    for fuse in (True, False):
+        assert not predict([Parcus(12, 2)], texts, fused=fuse).any()
