@@ -1,5 +1,6 @@
 """A labelled text, and the words and lines that its character spans stand for."""
 
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -44,3 +45,20 @@ def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
     starts, ends = [start for start, _ in words], [end for _, end in words]
     touched = {i for a, b in spans for i in range(bisect_right(ends, a), bisect_left(starts, b))}
     return [words[i] for i in sorted(touched)]
+
+
+def find_phrase(text: str, phrase: str) -> list[Span]:
+    """Where a phrase stands, whatever its case and spacing: as whole words if it can."""
+    pieces = [_either_form(piece) for piece in phrase.split()]
+    if not pieces:
+        return []
+    pattern = regex.compile(r"\s+".join(pieces), regex.IGNORECASE | regex.FULLCASE)
+    found = [match.span() for match in pattern.finditer(text)]
+    edges = {edge for word in word_spans(text) for edge in word} if found else set()
+    return [span for span in found if edges.issuperset(span)] or found
+
+
+def _either_form(word: str) -> str:
+    """A pattern that ignores how accents are composed and whether apostrophes are curly."""
+    forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
+    return regex.sub("['’]", "['’]", f"(?:{'|'.join(map(regex.escape, [word, *forms]))})")

@@ -102,6 +102,7 @@ INSPECTIONS: dict[str, Recipe] = {
     "a-versus-n": Sweep(Parcus, _ONE | _A_AND_N, _SHORT, **_RELEASED),
     "boost-sweep": Sweep(Parcus, _ONE | {"boost": (1, 2, 5, 10, 30, 100)}, _SHORT, **_RELEASED),
     "prototype-words": WordLists(Parcus, _ONE | _FIGURE_3, batch_size=8, **_RELEASED),
+    "sample-words": WordLists(Parcus, _ONE | _FIGURE_3, starts=1, min_count=1, **_RELEASED),
     "cnn-filters": FilterNgrams(Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
     "loss-probe": LossProbe(Parcus, _ONE | {"epochs": (1, 5, 10)}, **_RELEASED),
 }

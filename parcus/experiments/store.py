@@ -64,7 +64,7 @@ class RowStore:
             raise ValueError("it has no format version")
         if version > FORMAT:
             raise RuntimeError(
-                f"{self.path(run)} has format {version}; this parcus reads up to {FORMAT}. Upgrade it."
+                f"{self.path(run)} has format {version}; we read up to {FORMAT}. Upgrade parcus."
             )
         if row.pop("checksum", None) != digest(row)[:8]:
             raise ValueError("its checksum doesn't match")

@@ -92,7 +92,7 @@ class FusedStack:
         return models
 
     def _pass(self, batch: Texts, labels: kernels.Array) -> Tensor:
-        """A text's error needs that text alone, so each block goes forward and back in one visit."""
+        """A text's error needs that text alone, so a block goes forward and back in one visit."""
         kernels.scale_rows(self.p, self._log_a, self._scaled)
         scaled, grad = torch.from_numpy(self._scaled), torch.from_numpy(self.grad_p)
         bounds = np.concatenate([[0], batch.lengths.numpy().cumsum()])

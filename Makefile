@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+# Notebooks run in their own folder, where a relative path would point elsewhere.
+ifdef PARCUS_DATA
+override PARCUS_DATA := $(shell cd "$(PARCUS_DATA)" 2>/dev/null && pwd || echo "$(PARCUS_DATA)")
+export PARCUS_DATA
+endif
+
+SCOPE ?= quick
+INTO ?= reruns/$(SCOPE)
+INSTALLED := .venv/installed
+
+.PHONY: all test reproduce rows bench lab lock
+
+all: $(INSTALLED)  ## Run every notebook; refresh figures/ and reports/
+	"$(BIN)/python" -m parcus.report.refresh notebooks/*.ipynb
+
+test: $(INSTALLED)
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/pytest" tests
+	"$(BIN)/pytest" --nbval --nbval-current-env notebooks
+
+reproduce: $(INSTALLED)  ## Retrain and compare with the committed rows; SCOPE=all for every row
+	"$(BIN)/python" -m parcus.experiments.reproduce $(SCOPE) "$(INTO)"
+
+rows: $(INSTALLED)  ## Train the planned rows that reports/runs/ lacks
+	"$(BIN)/python" -m parcus.experiments.plan
+
+bench: $(INSTALLED)  ## Write reports/speed.csv and reports/resources.csv
+	"$(BIN)/python" -m parcus.bench
+
+lab: $(INSTALLED)
+	"$(BIN)/jupyter" lab notebooks
+
+lock:  ## Pin the versions now in .venv
+	"$(BIN)/pip" freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "parcus needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x "$(BIN)/pip" || $(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --constraint requirements.lock --editable ".[dev]"
+	touch $@

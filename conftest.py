@@ -1,0 +1,11 @@
+import os
+import tempfile
+
+
+def pytest_configure(config):
+    # Notebooks under test write their figures and tables here, not over the committed ones.
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ["PARCUS_OUTPUT"] = folder.name
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    os.environ["HF_HUB_VERBOSITY"] = "error"

@@ -1,0 +1,24 @@
+"""Keeps users' text as text, wherever it is shown."""
+
+import html
+from typing import Any
+
+
+def for_html(text: Any) -> str:
+    """Also parts the characters that MathJax would take for the start of a formula."""
+    return html.escape(str(text)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+
+
+def for_plot(text: Any) -> str:
+    return str(text).replace("$", r"\$")
+
+
+def for_spreadsheet(cell: Any) -> Any:
+    """An apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(tuple("=+-@＝＋－＠")):
+        return cell
+    return (
+        cell
+        if cell.lstrip("+-").replace(".", "", 1).isdecimal() and cell[1].isalnum()
+        else f"'{cell}"
+    )

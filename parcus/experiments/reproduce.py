@@ -1,0 +1,87 @@
+"""Retrains committed runs from nothing, into another folder, and compares the rows."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from parcus.experiments.run import Row, Run
+from parcus.experiments.scheduling import complete
+from parcus.experiments.store import RowStore
+from parcus.experiments.study import results_folder
+
+# On another processor, rounding can change which configuration wins. Retraining one split from
+# other random starts moves its score by up to about this many points.
+ONE_SPLIT_TOLERANCE = 8.0
+LOSS_TOLERANCE = 1e-3  # relative
+
+QUICK = [
+    Run("spouse", "loss-probe", 10),
+    Run("spouse", "regexp", 0, encoder=""),
+    Run("spouse", "regexp-masked", 0, encoder=""),
+    *(Run("spouse", model, 10, split) for split in range(4) for model in ("parcus", "nbow")),
+]
+
+
+def stored_runs(store: RowStore) -> list[Run]:
+    rows = (json.loads(path.read_bytes()) for path in sorted(store.folder.glob("*/*/*.json")))
+    return [Run(**{field.name: row[field.name] for field in fields(Run)}) for row in rows]
+
+
+def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.DataFrame:
+    """A line a cell. `agrees` allows a mean over n splits to differ by the tolerance over √n."""
+    cells: dict[tuple[object, ...], list[tuple[Row, Row]]] = {}
+    for run in runs:
+        old, new = committed.read(run), rerun.read(run)
+        if old is None or new is None:
+            raise ValueError(f"{run} has no row in {(committed if old is None else rerun).folder}.")
+        key = (run.dataset, run.model, run.train_size, run.protocol, run.encoder.split("/")[-1])
+        cells.setdefault(key, []).append((old, new))
+    lines = [(*key, *_judge(pairs)) for key, pairs in cells.items()]
+    names = ["dataset", "model", "size", "protocol", "encoder", "committed", "rerun", "identical"]
+    return pd.DataFrame(lines, columns=[*names, "agrees"])
+
+
+def _judge(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
+    identical = all(a | {"seconds": 0} == b | {"seconds": 0} for a, b in pairs)
+    old, new = (np.array([_numbers(row) for row in side]) for side in zip(*pairs, strict=True))
+    if not old.size:  # word lists: nothing to hold to a tolerance
+        return np.nan, np.nan, identical, True
+    if "losses" in pairs[0][0]["details"]:
+        agrees = np.allclose(new, old, rtol=LOSS_TOLERANCE, atol=0)
+    else:
+        tolerance = ONE_SPLIT_TOLERANCE / len(pairs) ** 0.5 if pairs[0][0]["train_size"] else 0
+        agrees = abs(new.mean() - old.mean()) <= tolerance
+    return old.mean(), new.mean(), identical, bool(agrees)
+
+
+def _numbers(row: Row) -> list[float]:
+    if row["score"] is not None:
+        return [row["score"]]
+    return row["details"].get("losses") or [c["score"] for c in row["details"].get("cells", [])]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scope", choices=["quick", "all"])
+    parser.add_argument("folder", type=Path, help="for the rows and the vectors; a rerun resumes")
+    arguments = parser.parse_args()
+    committed, rerun = RowStore(results_folder("reports")), RowStore(arguments.folder)
+    if rerun.folder.resolve() == committed.folder.resolve():
+        parser.error("the folder must be another than reports/")
+    os.environ["PARCUS_CACHE"] = str(arguments.folder.absolute() / "cache")
+    runs = QUICK if arguments.scope == "quick" else stored_runs(committed)
+    complete(runs, rerun, "auto")
+    table = compare(runs, committed, rerun)
+    print(table.round(3).to_string(index=False))
+    sys.exit(0 if table.agrees.all() else "Some cells differ by more than the tolerance.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+"""The paper's claims, each as a test on paired differences between run rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from parcus.data.registry import DATASETS
+from parcus.report.statistics import (
+    FAILS,
+    HOLDS,
+    UNCLEAR,
+    Interval,
+    all_hold,
+    at,
+    most_hold,
+    over_sizes,
+    paired,
+    scores,
+)
+from parcus.report.tables import records
+from parcus.report.words import fits
+
+FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
+MARGIN = 1.0  # "matches" and "doesn't help" allow this many points
+_PAPERS_DATASETS = ("spouse", "movies")
+
+
+class Claim(NamedTuple):
+    claim: str
+    verdict: str
+    evidence: str
+
+
+def _judge(
+    claim: str,
+    intervals: dict[str, Interval],
+    bound: float = 0,
+    combine: Callable[[Sequence[str]], str] = all_hold,
+) -> Claim:
+    verdict = combine([interval.above(bound) for interval in intervals.values()])
+    parts = [f"{name}: {x:+}" + f", {x.n} splits" * (x.n > 0) for name, x in intervals.items()]
+    return Claim(claim, verdict, "; ".join(parts))
+
+
+def _leads(rows: pd.DataFrame, dataset: str, first: str, *others: str) -> dict[str, Interval]:
+    intervals = {}
+    for other in others:
+        interval, sizes = over_sizes(paired(rows, dataset, first, other))
+        where = f" at {'/'.join(map(str, sizes))}" if sizes else ""
+        intervals[f"{first} − {other}{where}"] = interval
+    return intervals
+
+
+def _each_dataset(
+    rows: pd.DataFrame, claim: str, *models: str, bound: float = 0
+) -> Iterator[Claim]:
+    for dataset in _PAPERS_DATASETS:
+        yield _judge(f"{claim} on {DATASETS[dataset].title}", _leads(rows, dataset, *models), bound)
+
+
+def against_baselines(rows: pd.DataFrame) -> list[Claim]:
+    svm = _leads(rows[rows.train_size <= 20], "movies", "parcus", "svm-rationales")
+    return [
+        *_each_dataset(rows, "PARCUS beats the frozen baselines", "parcus", *FROZEN_BASELINES),
+        *_each_dataset(rows, "PARCUS beats fine-tuned BERT", "parcus", "bert-finetune"),
+        _judge("With few reviews, PARCUS beats the SVM that uses rationales", svm),
+    ]
+
+
+def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
+    def gap(size: int, other: str, other_size: int) -> dict[str, Interval]:
+        ours, theirs = at(scores(rows, "spouse", "parcus"), size), scores(rows, "spouse", other)
+        if not other_size:
+            return {f"parcus at {size} − {other}": Interval.of(ours - at(theirs, 0).mean())}
+        name = f"parcus at {size} − {other} at {other_size}"
+        return {name: Interval.of(ours - at(theirs, other_size))}
+
+    baselines = (*FROZEN_BASELINES, "bert-finetune")
+    ten = {name: x for model in baselines for name, x in gap(10, model, 300).items()}
+    return [
+        _judge("10 SPOUSE examples match most baselines' 300", ten, -MARGIN, most_hold),
+        _judge("60 examples reach the regular expression", gap(60, "regexp", 0), -MARGIN),
+        _judge(
+            "60 examples reach the regular expression with the same sentence mask",
+            gap(60, "regexp-masked", 0),
+            -MARGIN,
+        ),
+        _judge(
+            "60 examples match the n-gram model's 3,000", gap(60, "ngram-logreg", 3000), -MARGIN
+        ),
+    ]
+
+
+def on_highlights(rows: pd.DataFrame) -> list[Claim]:
+    claims = []
+    for dataset in _PAPERS_DATASETS:
+        title, (least, *_, most) = DATASETS[dataset].title, DATASETS[dataset].sizes
+        gains = paired(rows, dataset, "parcus", "parcus-no-highlights")
+        early = {f"gain from highlights at {least}": Interval.of(at(gains, least))}
+        fading = {
+            f"gain at {least} − gain at {most}": Interval.of(at(gains, least) - at(gains, most))
+        }
+        claims.append(_judge(f"Highlights help when data is scarce on {title}", early))
+        claims.append(_judge(f"The gain from highlights fades with more data on {title}", fading))
+    mlp = _each_dataset(
+        rows, "Boosting doesn't help an MLP", "mlp", "mlp-highlights", bound=-MARGIN
+    )
+    return [*claims, *mlp]
+
+
+def on_ablations(rows: pd.DataFrame) -> list[Claim]:
+    return [
+        *_each_dataset(rows, "The logical features help", "parcus", "parcus-no-logic"),
+        *_each_dataset(rows, "The opposite matches help", "parcus-no-logic", "parcus-phi"),
+        *_each_dataset(rows, "Averaging the tokens hurts", "parcus", "parcus-avg"),
+        *_each_dataset(rows, "K-means prototypes hurt", "parcus", "parcus-kmeans"),
+        *_each_dataset(rows, "Bilinear similarity hurts", "parcus", "parcus-bilinear"),
+    ]
+
+
+def on_a_and_n(rows: pd.DataFrame) -> list[Claim]:
+    """Section 4.4."""
+    cells = records(rows[rows.model == "a-versus-n"], "cells")
+    cells = cells.reindex(columns=["split", "a", "prototypes", "score"])
+
+    def gap(first: str, second: str) -> Interval:
+        a, b = (cells.query(region).groupby("split").score.mean() for region in (first, second))
+        return Interval.of(a - b)
+
+    strict = "a >= 100 and prototypes >= 5"
+    return [
+        _judge(
+            "At large a, one prototype is too few",
+            {"N ≥ 5 − N = 1, at a ≥ 100": gap(strict, "a >= 100 and prototypes == 1")},
+        ),
+        _judge(
+            "With enough prototypes, a larger a helps",
+            {"a ≥ 100 − a ≤ 5, at N ≥ 5": gap(strict, "a <= 5 and prototypes >= 5")},
+        ),
+    ]
+
+
+def on_words(rows: pd.DataFrame) -> list[Claim]:
+    """Section 4.5. The first two ask for more than half of the paper's ten words."""
+    own = rows[(rows.model == "prototype-words") & (rows.dataset == "spouse")]
+    splits = fits(own).drop(columns=["dataset", "top"]).groupby("split").mean()
+    tests = [
+        ("The top words are about marriage", "in_figure_3", "shared with Figure 3", 5),
+        (
+            "A prototype, or its opposite, lies among such words",
+            "in_section_4_5",
+            "shared with 4.5",
+            5,
+        ),
+        ("Some top words were never highlighted", "never_highlighted", "never highlighted", 0),
+    ]
+    claims = []
+    for claim, column, name, bound in tests:
+        x = Interval.of(splits[column])
+        evidence = f"of ten words, {name}: {x}" + f", {x.n} splits" * (x.n > 0)
+        claims.append(Claim(claim, x.above(bound), evidence))
+    return claims
+
+
+def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.protocol.nunique() > 1:
+        raise ValueError("Claims compare rows of one protocol, but these rows mix several.")
+    groups = (against_baselines, on_data_needed, on_highlights, on_ablations, on_a_and_n, on_words)
+    return pd.DataFrame([claim for group in groups for claim in group(rows)])
+
+
+def tally(claims: pd.DataFrame) -> str:
+    holding, failing = (int((claims.verdict == verdict).sum()) for verdict in (HOLDS, FAILS))
+    unclear = claims[claims.verdict == UNCLEAR]
+    waiting = int(unclear.evidence.str.contains("not run|too few").sum())
+    text = f"Of {len(claims)} claims, **{holding} hold**, **{failing} don't**, and "
+    text += f"for **{len(unclear)} we can't tell**"
+    return text + (f" ({waiting} of these lack runs)." if waiting else ".")

@@ -1,0 +1,22 @@
+"""Figures printed in Errica et al. 2020. None of them is ours."""
+
+from pathlib import Path
+
+import pandas as pd
+
+FIGURE_3 = {
+    **{"marrying": 0.799, "wife": 0.779, "husband": 0.762, "fiance": 0.750, "married": 0.740},
+    **{"spouse": 0.702, "fiancee": 0.690, "remarried": 0.683, "boyfriend": 0.676},
+    "marriage": 0.653,
+}
+SECTION_4_5 = (
+    *("husband", "marriage", "marrying", "wife", "married"),
+    *("marry", "fiance", "wedding", "fiancee", "girlfriend"),
+)
+QUOTED_ONLY = ("babble-labble", "loglinear-rationales")
+
+
+def paper_table() -> pd.DataFrame:
+    """Table 3. `status` is printed, quoted (from other papers), reconstructed or illegible."""
+    table = pd.read_csv(Path(__file__).with_name("paper_table3.csv"))
+    return table.rename(columns={"mean": "paper_mean", "std": "paper_std"})

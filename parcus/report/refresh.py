@@ -1,0 +1,37 @@
+"""Runs notebooks through papermill, and stores them without timings or paths."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+import papermill
+
+from parcus.files import write_atomically
+
+_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+
+def refresh(path: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, path.name)
+        papermill.execute_notebook(
+            path, output, kernel_name="python3", progress_bar={"desc": path.stem}
+        )
+        notebook = nbformat.read(output, as_version=4)
+    notebook.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+    for cell in notebook.cells:
+        cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        if "outputs" in cell:  # a first download's progress belongs to the live run only
+            cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
+    write_atomically(path, nbformat.writes(notebook) + "\n")
+
+
+def _is_progress(output: nbformat.NotebookNode) -> bool:
+    widget = output.get("data", {}).get("application/vnd.jupyter.widget-view+json")
+    return bool(widget) and "%|" in output.data["text/plain"]
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        refresh(Path(name))

@@ -1,0 +1,31 @@
+"""The one look that all figures share."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import seaborn as sns
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER, GREY = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00", "#666666"),
+)
+
+
+def use_style() -> None:
+    settings = {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "legend.frameon": False,
+    }
+    sns.set_theme("paper", "ticks", COLOURS, "DejaVu Sans", font_scale=1.1, rc=settings)
+
+
+def panels(count: int = 1, height: float = 3.2, **options: Any) -> tuple[Figure, Any]:
+    """A figure as wide as the text, with a row of axes."""
+    size = (5.6 if count == 1 else 7.6, height)
+    figure, axes = plt.subplots(
+        1, count, figsize=size, layout="constrained", squeeze=False, **options
+    )
+    return figure, axes[0]

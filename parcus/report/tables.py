@@ -1,0 +1,174 @@
+"""Run rows to Table 3, and to its CSV, Markdown and LaTeX forms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from parcus.data.registry import DATASETS
+from parcus.experiments.registry import TABLE_3
+from parcus.experiments.study import Study
+from parcus.report.paper import QUOTED_ONLY, paper_table
+from parcus.report.statistics import Interval, at, paired, scores
+
+KEYS = ["dataset", "model", "train_size"]
+CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std"]
+METRICS = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1"}
+LEGEND = (
+    "Test scores in percent: mean ± standard deviation over splits, and (the number of splits). "
+    "† The paper quotes it from earlier work. ‡ Pieced together from damaged lines in our copy of "
+    "the paper. “Illegible” cells can't be read in that copy."
+)
+
+
+def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    """A line for every cell asked for, run or not, beside the paper's figures."""
+    paper = paper_table()
+    cells = [(d, m, n) for d in study.datasets for m in study.models for n in study.sizes(d, m)]
+    if set(study.models) >= set(TABLE_3):
+        quoted = paper[paper.model.isin(QUOTED_ONLY) & paper.dataset.isin(study.datasets)]
+        asked = {0, *(size for _, _, size in cells)}
+        cells += [tuple(cell) for cell in quoted[KEYS].to_numpy() if cell[2] in asked]
+    ours = rows.groupby(KEYS).score.agg(n_splits="count", mean="mean", std="std").reset_index()
+    table = pd.DataFrame(cells, columns=KEYS).merge(ours, how="left").merge(paper, how="left")
+    return table.assign(protocol=study.protocol, n_splits=table.n_splits.fillna(0).astype(int))
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    sizes = table.train_size.where(table.train_size > 0).astype("Int64")
+    return (
+        table.assign(train_size=sizes)[CSV_COLUMNS]
+        .round(2)
+        .to_csv(index=False, lineterminator="\n")
+    )
+
+
+def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
+    """Models × sizes, as text, with the paper's line under ours."""
+    lines: dict[tuple[str, str], dict[int, str]] = {}
+    cells: Any = table[table.dataset == dataset]
+    for cell in cells.itertuples():
+        if cell.model not in QUOTED_ONLY:
+            ours = (
+                f"{_spread(cell.mean, cell.std)} ({cell.n_splits})" if cell.n_splits else "not run"
+            )
+            lines.setdefault((cell.model, "ours"), {})[cell.train_size] = ours
+        if paper and isinstance(cell.status, str):
+            mark = {"quoted": " †", "reconstructed": " ‡"}.get(cell.status, "")
+            theirs = _spread(cell.paper_mean, cell.paper_std) + mark
+            text = "illegible" if cell.status == "illegible" else theirs
+            lines.setdefault((cell.model, "paper"), {})[cell.train_size] = text
+    sizes = sorted({size for line in lines.values() for size in line})
+    columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
+    body = [[*key, *(line.get(size, "") for size in sizes)] for key, line in lines.items()]
+    return pd.DataFrame(body, columns=columns).drop(columns=[] if paper else ["from"])
+
+
+def caption(dataset: str) -> str:
+    benchmark = DATASETS[dataset]
+    return f"{benchmark.title}: {METRICS[benchmark.metric]} by training size"
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    sections = [
+        f"## {caption(dataset)}\n\n{markdown(wide(table, dataset))}"
+        for dataset in table.dataset.unique()
+    ]
+    protocols = ", ".join(table.protocol.unique())
+    return "\n\n".join([f"# Table 3, protocol `{protocols}`", LEGEND, *sections]) + "\n"
+
+
+def markdown(frame: pd.DataFrame) -> str:
+    lines: list[Any] = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """Needs the booktabs and graphicx packages."""
+    pieces = []
+    for dataset in table.dataset.unique():
+        body = wide(table, dataset).style.hide(axis="index").to_latex(hrules=True)
+        pieces.append(
+            f"\\begin{{table}}\n\\caption{{{caption(dataset)}. {LEGEND}}}\n"
+            f"\\resizebox{{\\linewidth}}{{!}}{{%\n{body}}}\n\\end{{table}}\n"
+        )
+    symbols = {"±": r"$\pm$", "†": r"\dag{}", "‡": r"\ddag{}", "“": "``", "”": "''"}
+    return "\n".join(pieces).translate(str.maketrans(symbols))
+
+
+def distances(table: pd.DataFrame) -> pd.DataFrame:
+    """The cells that both have, with our distance in the paper's standard deviations."""
+    both = table.dropna(subset=["mean", "paper_std"])
+    return both.assign(distance=(both["mean"] - both.paper_mean) / both.paper_std)
+
+
+def agreement(table: pd.DataFrame, model: str = "parcus") -> str:
+    cells = distances(table[table.model == model])
+    if cells.empty:
+        return f"No cell of `{model}` that the paper reports was run with these parameters."
+    near = int((cells.distance.abs() <= 1).sum())
+    return (
+        f"`{model}` lands within one of the paper's standard deviations in "
+        f"**{near} of the {len(cells)} cells** that were run."
+    )
+
+
+def far_cells(table: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
+    cells = distances(table)
+    cells = cells[cells.distance.abs() > limit][
+        [*KEYS, "n_splits", "mean", "paper_mean", "distance"]
+    ]
+    names = {"train_size": "size", "n_splits": "splits", "mean": "ours", "paper_mean": "paper"}
+    return cells.rename(columns=names).round(1)
+
+
+def contrasts(
+    rows: pd.DataFrame, dataset: str, sizes: Sequence[int], pairs: dict[str, tuple[str, str]]
+) -> pd.DataFrame:
+    """For each named (variant, reference): the variant's mean, and its paired difference."""
+    lines = []
+    for name, (variant, reference) in pairs.items():
+        own, differences = scores(rows, dataset, variant), paired(rows, dataset, variant, reference)
+        line = {"": name}
+        for size in sizes:
+            score = Interval.of(at(own, size))
+            line[f"score at {size}"] = f"{score.mean:.1f} ({score.n})" if score.n else "not run"
+            line[f"change at {size}"] = f"{Interval.of(at(differences, size)):+}"
+        lines.append(line)
+    return pd.DataFrame(lines)
+
+
+def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
+    """The same runs under both protocols, side by side."""
+    both = cpu.merge(paper, on=[*KEYS, "split"], suffixes=("_cpu", "_paper"))
+    return pd.DataFrame(
+        {
+            "dataset": dataset,
+            "size": size,
+            "splits": len(cell),
+            "cpu": f"{cell.score_cpu.mean():.1f}",
+            "paper protocol": f"{cell.score_paper.mean():.1f}",
+            "difference, 95% interval": f"{Interval.of(cell.score_paper - cell.score_cpu):+}",
+        }
+        for (dataset, size), cell in both.groupby(["dataset", "train_size"])
+    )
+
+
+def with_unseen(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds "<model> unseen": its scores on the test rows that repeat no training row."""
+    score = rows.details.map(lambda details: details.get("unseen")).astype(float)
+    return pd.concat([rows, rows.assign(model=rows.model.map("{} unseen".format), score=score)])
+
+
+def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:
+    """A list that each row keeps in its details, as one frame."""
+    runs: Any = rows
+    return pd.DataFrame(
+        {"dataset": run.dataset, "train_size": run.train_size, "split": run.split, **record}
+        for run in runs.itertuples()
+        for record in run.details.get(field, [])
+    )
+
+
+def _spread(mean: float, std: float) -> str:
+    return f"{mean:.1f}" if pd.isna(std) else f"{mean:.1f} ± {std:.1f}"
