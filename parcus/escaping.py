@@ -1,6 +1,7 @@
 """Keeps users' text as text, wherever it is shown."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -22,3 +23,12 @@ def for_spreadsheet(cell: Any) -> Any:
         if cell.lstrip("+-").replace(".", "", 1).isdecimal() and cell[1].isalnum()
         else f"'{cell}"
     )
+
+
+def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:
+    def row(tag: str, cells: Iterable[Any]) -> str:
+        opening = f'<{tag} style="text-align:left">'
+        return "<tr>" + "".join(f"{opening}{for_html(x)}</{tag}>" for x in cells) + "</tr>\n"
+
+    body = "".join(row("td", line) for line in lines)
+    return f"<table>\n<thead>{row('th', header)}</thead>\n<tbody>\n{body}</tbody></table>"

@@ -7,21 +7,19 @@ import torch
 from torch import Tensor
 
 from parcus.bench.timing import side_by_side
-from parcus.experiments.registry import PARCUS
-from parcus.experiments.search import expand
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
 from parcus.training.fused import FusedStack
+from parcus.training.grids import PARCUS_GRID, expand, model_settings
 
 CASES = ((32, 60), (10, 850), (32, 850))
 DIMENSIONS = 768
-_GRID = expand(PARCUS.grid)
+_GRID = expand(PARCUS_GRID)
 
 
 def random_case(texts: int, tokens: int) -> tuple[list[Parcus], Texts, Tensor]:
     torch.manual_seed(0)
-    names = ("prototypes", "a", "boost", "l1")
-    models = [Parcus(DIMENSIONS, 2, **{name: config[name] for name in names}) for config in _GRID]
+    models = [Parcus(DIMENSIONS, 2, **model_settings(config)) for config in _GRID]
     vectors = [torch.randn(tokens, DIMENSIONS).half() for _ in range(texts)]
     marks = [torch.rand(tokens) < 0.1 for _ in range(texts)]
     return models, Texts.pack(vectors, marks), torch.arange(texts) % 2

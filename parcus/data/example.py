@@ -2,8 +2,9 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import regex
@@ -62,3 +63,25 @@ def _either_form(word: str) -> str:
     """A pattern that ignores how accents are composed and whether apostrophes are curly."""
     forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
     return regex.sub("['’]", "['’]", f"(?:{'|'.join(map(regex.escape, [word, *forms]))})")
+
+
+def is_offset_pair(value: Any) -> bool:
+    sized = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
+    return sized and len(value) == 2 and all(map(_is_whole, value))
+
+
+def checked_span(text: str, value: Any) -> Span:
+    if not is_offset_pair(value):
+        raise ValueError(f"the highlight {value!r} is neither a phrase nor a (start, end) pair")
+    start, end = map(int, value)
+    if start > end:
+        raise ValueError(f"the highlight ({start}, {end}) is reversed: it ends before it starts")
+    if start < 0 or end > len(text):
+        raise ValueError(
+            f"the highlight ({start}, {end}) is outside the {len(text)}-character text"
+        )
+    return start, end
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()

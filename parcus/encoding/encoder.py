@@ -140,6 +140,12 @@ class Encoder:
         return sum(others, first) / (1 + len(others))
 
 
+def best_layers(name: str) -> Layers:
+    """A sentence encoder is trained for its last layer; a plain language model isn't."""
+    plain = re.search(r"(^|/)(distil|xlm-)?(bert|roberta)-(base|large)", name)
+    return "mean" if plain and not name.startswith("sentence-transformers/") else "last"
+
+
 def chunks(texts: Iterable[str], characters: int = 150_000) -> Iterator[list[str]]:
     """Runs of texts, large enough to fill the batches and small enough to bound memory."""
     chunk: list[str] = []

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
-from parcus.experiments.search import GridSearch, decide, expand, select
+from parcus.experiments.search import GridSearch, decide, select
 from parcus.experiments.trial import Outcome, Trial, labels_of
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
+from parcus.training.grids import expand
 
 TOP = 10
 

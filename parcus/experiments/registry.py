@@ -6,44 +6,32 @@ from typing import Any
 
 from parcus.experiments.finetune import FineTune
 from parcus.experiments.inspection import FilterNgrams, LossProbe, Sweep, WordLists
-from parcus.experiments.search import Grid, GridSearch
+from parcus.experiments.peers import SentenceLogisticRegression, SetFit
+from parcus.experiments.plus import Plus
+from parcus.experiments.search import GridSearch
 from parcus.experiments.surface import NgramLogisticRegression, RationaleSvm, Regexp
 from parcus.experiments.trial import Recipe
 from parcus.models.ablations import AveragedParcus, BilinearParcus, KMeansParcus
 from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import FEATURES, Parcus
+from parcus.training.grids import PARCUS_DECAY, PARCUS_FIXED, PARCUS_GRID, Grid
+from parcus.training.plus import PlusSettings
 
 PROTOCOLS = ("cpu", "paper")
 
 # The paper's Table 2. The baselines also get the released code's learning rate of 1e-2.
 _RATES = (1e-2, 1e-3, 1e-4)
-_BOOSTS = (math.e, 5, 10)
+_BOOSTS = PARCUS_GRID["boost"]
 _LINEAR: Grid = {"learning_rate": _RATES, "l2": (1e-1, 1e-2, 1e-4), "epochs": (50, 100, 150)}
 _NEURAL: Grid = {"learning_rate": _RATES, "l2": (1e-2, 1e-4), "epochs": (100, 500)}
 _HIDDEN: Grid = _NEURAL | {"hidden": (8, 16, 32)}
-_PARCUS: Grid = {
-    "learning_rate": (1e-2,),
-    "l1": (1e-2, 1e-3),
-    "l2": (1e-3, 1e-4),
-    "epochs": (500,),
-    "boost": _BOOSTS,
-    "a": (10, 100),
-    "prototypes": (5, 10),
-}
 _CNN: Grid = {"learning_rate": (3e-3,), "l2": (1e-3,), "epochs": (10, 30)}
 _SHORT: Grid = {"epochs": (100,)}
-_ONE: Grid = _PARCUS | {
-    "l1": (1e-2,),
-    "l2": (1e-3,),
-    "boost": (5,),
-    "a": (100,),
-    "prototypes": (5,),
-}
 _DECISION: dict[str, Any] = {"thresholds": (0.51, 0.55), "sentence_mask": True}
-_RELEASED: dict[str, Any] = _DECISION | {"decay": 0.9}
+_RELEASED: dict[str, Any] = _DECISION | {"decay": PARCUS_DECAY}
 
-PARCUS = GridSearch(Parcus, _PARCUS, _SHORT, **_RELEASED)
+PARCUS = GridSearch(Parcus, PARCUS_GRID, _SHORT, **_RELEASED)
 _NBOW = GridSearch(Nbow, _NEURAL)
 _NBOW2 = GridSearch(Nbow2, _NEURAL)
 _MLP = GridSearch(Mlp, _HIDDEN, _SHORT)
@@ -99,12 +87,29 @@ VARIANTS: dict[str, Recipe] = {
 _A_AND_N: Grid = {"a": (2, 5, 10, 30, 100, 1000), "prototypes": (1, 3, 5, 10, 20, 50)}
 _FIGURE_3: Grid = {"boost": (math.e,), "prototypes": (3,)}
 INSPECTIONS: dict[str, Recipe] = {
-    "a-versus-n": Sweep(Parcus, _ONE | _A_AND_N, _SHORT, **_RELEASED),
-    "boost-sweep": Sweep(Parcus, _ONE | {"boost": (1, 2, 5, 10, 30, 100)}, _SHORT, **_RELEASED),
-    "prototype-words": WordLists(Parcus, _ONE | _FIGURE_3, batch_size=8, **_RELEASED),
-    "sample-words": WordLists(Parcus, _ONE | _FIGURE_3, starts=1, min_count=1, **_RELEASED),
+    "a-versus-n": Sweep(Parcus, PARCUS_FIXED | _A_AND_N, _SHORT, **_RELEASED),
+    "boost-sweep": Sweep(
+        Parcus, PARCUS_FIXED | {"boost": (1, 2, 5, 10, 30, 100)}, _SHORT, **_RELEASED
+    ),
+    "prototype-words": WordLists(Parcus, PARCUS_FIXED | _FIGURE_3, batch_size=8, **_RELEASED),
+    "sample-words": WordLists(Parcus, PARCUS_FIXED | _FIGURE_3, starts=1, min_count=1, **_RELEASED),
     "cnn-filters": FilterNgrams(Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
-    "loss-probe": LossProbe(Parcus, _ONE | {"epochs": (1, 5, 10)}, **_RELEASED),
+    "loss-probe": LossProbe(Parcus, PARCUS_FIXED | {"epochs": (1, 5, 10)}, **_RELEASED),
 }
 
-MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS
+PLUS_ABLATIONS: dict[str, Recipe] = {
+    "parcus-plus-no-highlights": Plus(PlusSettings(use_highlights=False)),
+    "parcus-plus-mean-pooling": Plus(PlusSettings(sharpness=0)),
+    "parcus-plus-no-whitening": Plus(PlusSettings(shrinkage=1e4)),
+    "parcus-plus-no-discount": Plus(PlusSettings(length_discount=0)),
+    "parcus-plus-no-sentence": Plus(PlusSettings(use_sentence=False)),
+    "parcus-plus-no-holding-out": Plus(PlusSettings(held_out=False)),
+}
+FEW_SHOT: dict[str, Recipe] = {
+    "parcus-plus": Plus(),
+    "parcus-plus-no-validation": Plus(validate_f1=False),
+    "sentence-logreg": SentenceLogisticRegression(),
+    "setfit": SetFit(),
+}
+
+MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from parcus.data.benchmark import Parts
 from parcus.data.registry import DATASETS
 from parcus.devices import resolve_device
-from parcus.encoding.encoder import load_encoder
+from parcus.encoding.encoder import Layers, load_encoder
 from parcus.experiments.registry import MODELS
 from parcus.experiments.trial import Recipe, Trial
 from parcus.files import derive_seed, digest
@@ -40,11 +40,15 @@ class Run:
     def recipe(self) -> Recipe:
         return MODELS[self.model].under(self.protocol)
 
+    @property
+    def layers(self) -> Layers:
+        return self.recipe.layers(self.encoder)
+
     @cached_property
     def settings(self) -> str:
         """Changes with the recipe, and with the contents of an encoder given as a folder."""
         is_folder = self.encoder and Path(self.encoder).is_dir()
-        contents = load_encoder(self.encoder, self.recipe.layers).fingerprint if is_folder else None
+        contents = load_encoder(self.encoder, self.layers).fingerprint if is_folder else None
         return digest(self.recipe.settings(), contents)[:12]
 
     def identity(self) -> Row:
@@ -55,7 +59,7 @@ class Run:
 
     def execute(self, device: str = "cpu") -> Row:
         seed = derive_seed(self.seed, self.dataset, self.train_size, self.split)
-        benchmark, layers = DATASETS[self.dataset], self.recipe.layers
+        benchmark, layers = DATASETS[self.dataset], self.layers
         kind = resolve_device(device).type
         clock = time.thread_time if kind == "cpu" else time.perf_counter  # other jobs don't count
         with _ONE_AT_A_TIME, _one_thread():

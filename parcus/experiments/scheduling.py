@@ -58,7 +58,7 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
         if key not in parts:
             parts[key] = run.parts()
         if examples := run.recipe.to_encode(parts[key]):
-            encoder = load_encoder(run.encoder, run.recipe.layers, device)
+            encoder = load_encoder(run.encoder, run.layers, device)
             texts[encoder].update(dict.fromkeys(example.text for example in examples))
     for encoder, wanted in texts.items():
         VectorCache(encoder).fill(list(wanted), progress)

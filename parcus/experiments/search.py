@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from statistics import fmean
 from typing import Any, Literal, Self
 
@@ -15,16 +14,10 @@ from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
 from parcus.files import derive_seed
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
+from parcus.training.grids import Config, Grid, expand, model_settings
 from parcus.training.trainer import fit, predict
 
-Config = dict[str, Any]
-Grid = dict[str, tuple[Any, ...]]
 RETRAININGS = 3
-_TRAINER_SETTINGS = ("learning_rate", "l2", "epochs")
-
-
-def expand(grid: Grid) -> list[Config]:
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
 def decide(logits: Tensor, threshold: float | None) -> Tensor:
@@ -125,15 +118,13 @@ class GridSearch(Recipe):
     def logits(
         self, trial: Trial, models: Sequence[TextModel], examples: Sequence[Example]
     ) -> Tensor:
-        masked = self.sentence_mask and trial.benchmark.relevant_lines is not None
-        return predict(models, trial.texts(examples, masked), trial.device)
+        return predict(models, trial.texts(examples, self.sentence_mask), trial.device)
 
     def _build(self, trial: Trial, train: Texts, config: Config, start: int) -> TextModel:
-        settings = {name: value for name, value in config.items() if name not in _TRAINER_SETTINGS}
         with torch.random.fork_rng(devices=[]):
             seed = derive_seed(trial.seed, config | {"epochs": 0}, start)
             torch.default_generator.manual_seed(seed)
-            return self.model.for_data(train, trial.classes, **settings)
+            return self.model.for_data(train, trial.classes, **model_settings(config))
 
 
 def _mean(scores: Sequence[float]) -> float:

@@ -13,8 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from parcus.data.example import Example
-from parcus.experiments.search import Config, select
+from parcus.experiments.search import select
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
+from parcus.training.grids import Config
 
 _TOKEN = r"\w+|[^\w\s]"
 

@@ -47,6 +47,7 @@ class Trial:
     def texts(self, examples: Sequence[Example], masked: bool = False) -> Texts:
         """Token vectors. `masked` leaves out the sentences that lack either SPOUSE name."""
         shared = examples is self.parts.test or examples is self.benchmark.load().validation
+        masked = masked and self.benchmark.relevant_lines is not None
         pack = _pack if shared else _pack.__wrapped__
         return pack(tuple(examples), self.benchmark, self.encoder, masked)
 
@@ -59,12 +60,14 @@ class Recipe:
     """A way to get an outcome from a trial. Its fields are all the settings that matter."""
 
     revision: ClassVar[int] = 1  # raise it when the code computes something else
-    layers: ClassVar[Layers] = "mean"
     uses_encoder: ClassVar[bool] = True
     trains: ClassVar[bool] = True
 
     def run(self, trial: Trial) -> Outcome:
         raise NotImplementedError
+
+    def layers(self, encoder: str) -> Layers:
+        return "mean"
 
     def under(self, protocol: str) -> Self:
         return self

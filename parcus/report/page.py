@@ -15,7 +15,7 @@ from IPython import get_ipython
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from parcus.escaping import for_html
+from parcus.escaping import html_table
 from parcus.experiments.study import Study, project_root, results_folder
 from parcus.files import PathLike, write_atomically
 from parcus.report.style import use_style
@@ -44,13 +44,9 @@ class Page:
         frame = pd.DataFrame(frame)
         if frame.empty:
             return self.say(empty)
-        lines = [
-            _line("th", frame.columns),
-            *(_line("td", line) for line in frame.astype(object).to_numpy()),
-        ]
-        html = f"<table>\n<thead>{lines[0]}</thead>\n<tbody>\n" + "\n".join(lines[1:])
+        html = html_table(frame.columns, frame.astype(object).to_numpy())
         text = frame.to_csv(index=False, sep="\t", lineterminator="\n")
-        display({"text/html": html + "\n</tbody></table>", "text/plain": text}, raw=True)
+        display({"text/html": html, "text/plain": text}, raw=True)
 
     def figure(self, figure: Figure | None, name: str | None, alt: str) -> None:
         """Without a `name` the figure is shown but not saved."""
@@ -108,8 +104,3 @@ def _injected(cells: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
             }
             return re.findall(r"^(\w+) =", defaults, re.MULTILINE), given
     return [], {}
-
-
-def _line(tag: str, cells: Any) -> str:
-    opening = f'<{tag} style="text-align:left">'
-    return "<tr>" + "".join(f"{opening}{for_html(cell)}</{tag}>" for cell in cells) + "</tr>"

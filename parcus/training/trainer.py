@@ -6,6 +6,7 @@ from typing import cast
 
 import torch
 from torch import Tensor
+from tqdm import trange
 
 from parcus.devices import resolve_device
 from parcus.models.base import TextModel
@@ -30,6 +31,7 @@ def fit(
     seed: int = 0,
     device: str = "cpu",
     fused: bool = True,
+    progress: bool = False,
 ) -> dict[int, list[TextModel]]:
     """Trained copies of the models after each of `epochs`. All see the same batches.
 
@@ -41,7 +43,7 @@ def fit(
         targets = labels.to(data.rows.device)
         rates, decays = torch.tensor(learning_rates)[places], torch.tensor(l2).float()[places]
         generator = torch.Generator().manual_seed(seed)
-        for epoch in range(max(epochs)):
+        for epoch in trange(max(epochs), unit="epoch", leave=False, delay=5, disable=not progress):
             order = torch.randperm(len(data), generator=generator).to(targets.device)
             scale = decay ** (epoch // DECAY_EVERY)
             for batch in order.split(batch_size):
