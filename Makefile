@@ -11,7 +11,7 @@ SCOPE ?= quick
 INTO ?= reruns/$(SCOPE)
 INSTALLED := .venv/installed
 
-.PHONY: all test reproduce rows bench lab lock
+.PHONY: all test reproduce rows bench bench-all with-setfit site lab lock
 
 all: $(INSTALLED)  ## Run every notebook; refresh figures/ and reports/
 	"$(BIN)/python" -m parcus.report.refresh notebooks/*.ipynb
@@ -26,11 +26,20 @@ test: $(INSTALLED)
 reproduce: $(INSTALLED)  ## Retrain and compare with the committed rows; SCOPE=all for every row
 	"$(BIN)/python" -m parcus.experiments.reproduce $(SCOPE) "$(INTO)"
 
-rows: $(INSTALLED)  ## Train the planned rows that reports/runs/ lacks
+rows: with-setfit  ## Train the planned rows that reports/runs/ lacks
 	"$(BIN)/python" -m parcus.experiments.plan
 
-bench: $(INSTALLED)  ## Write reports/speed.csv and reports/resources.csv
+bench: $(INSTALLED)  ## Time a training step into reports/speed.csv
+	"$(BIN)/python" -m parcus.bench step
+
+bench-all: with-setfit  ## Also encoding, whole cells, memory and SetFit, into reports/resources.csv
 	"$(BIN)/python" -m parcus.bench
+
+with-setfit: $(INSTALLED)
+	"$(BIN)/pip" install --quiet --constraint requirements.lock --editable ".[setfit]"
+
+site: $(INSTALLED)  ## Render the notebooks and the manual into reports/site/
+	"$(BIN)/python" -m parcus.site
 
 lab: $(INSTALLED)
 	"$(BIN)/jupyter" lab notebooks

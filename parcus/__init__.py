@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from parcus.classifier.estimator import ParcusClassifier
     from parcus.data.example import Example
+    from parcus.highlighting.widget import Highlighter
+    from parcus.reading.reader import read_examples
 
-__all__ = ["Example", "ParcusClassifier"]
+__all__ = ["Example", "Highlighter", "ParcusClassifier", "read_examples"]
 
 # Loaded on first use, so that `import parcus` costs nothing and reading a file needs no torch.
 _HOMES = {
     "Example": "parcus.data.example",
+    "Highlighter": "parcus.highlighting.widget",
     "ParcusClassifier": "parcus.classifier.estimator",
+    "read_examples": "parcus.reading.reader",
 }
 
 

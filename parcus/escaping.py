@@ -1,6 +1,7 @@
 """Keeps users' text as text, wherever it is shown."""
 
 import html
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,13 +17,9 @@ def for_plot(text: Any) -> str:
 
 def for_spreadsheet(cell: Any) -> Any:
     """An apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(tuple("=+-@＝＋－＠")):
+    if not isinstance(cell, str) or not re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell):
         return cell
-    return (
-        cell
-        if cell.lstrip("+-").replace(".", "", 1).isdecimal() and cell[1].isalnum()
-        else f"'{cell}"
-    )
+    return cell if re.fullmatch(r"[+-][0-9]+([.,][0-9]+)?", cell) else f"'{cell}"
 
 
 def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:

@@ -1,8 +1,22 @@
-"""Fair timing on a busy machine."""
+"""Fair measures of time and memory on a busy machine."""
 
+import multiprocessing
+import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from statistics import median
+from typing import Any, NamedTuple
+
+import psutil
+
+
+class Measure(NamedTuple):
+    case: str
+    unit: str
+    ours: float
+    reference: str
+    reference_value: float
 
 
 def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -14,3 +28,24 @@ def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[
             job()
             times[name].append(time.perf_counter() - start)
     return {name: median(seconds[1:]) for name, seconds in times.items()}
+
+
+def peak_memory(job: Callable[[], object]) -> tuple[float, float]:
+    """The process's resident MiB before the job, and at its peak during it."""
+    process, done = psutil.Process(), threading.Event()
+    samples = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.005):
+            samples.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    job()
+    done.set()
+    return samples[0] / 2**20, max(samples) / 2**20
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that earlier jobs leave no memory behind."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()

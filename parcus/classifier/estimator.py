@@ -33,7 +33,7 @@ from parcus.files import PathLike
 from parcus.models.plus import sums
 from parcus.models.texts import Texts
 
-DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
 
 
 class ParcusClassifier(ClassifierMixin, BaseEstimator):

@@ -15,7 +15,7 @@ from parcus.data.example import Example, Span, checked_span, find_phrase, is_off
 
 def as_rows(name: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes):
-        raise TypeError(f"{name} must be a list, not one string. Put it in a list: [{name[:-1]}].")
+        raise TypeError(f"{name} must be a list, not one string. Put it in a list: ['...'].")
     if isinstance(values, pd.DataFrame):
         raise TypeError(f"{name} must be one column, not a DataFrame. Pass frame['<column>'].")
     if isinstance(values, Mapping | Set) or not isinstance(values, Iterable):
@@ -52,7 +52,7 @@ def as_examples(texts: Any, labels: Any, highlights: Any = None) -> list[Example
     examples, lost = [], []
     for row, (text, label, marks) in enumerate(zip(strings, *columns.values(), strict=True)):
         spans, phrases = _spans(row, text, marks)
-        examples.append(Example(text, _label(row, label), spans))
+        examples.append(Example(text, as_label(row, label), spans))
         lost += [f"{phrase!r} in row {row}" for phrase in phrases]
     if lost:
         more = f" and {len(lost) - 20} more" if len(lost) > 20 else ""
@@ -92,7 +92,7 @@ def _is_missing(value: Any) -> bool:
     return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
 
 
-def _label(row: int, label: Any) -> Any:
+def as_label(row: int, label: Any) -> Any:
     if _is_missing(label):
         raise ValueError(f"The label in row {row} is missing ({label!r}). Fill or drop the row.")
     label = label.item() if isinstance(label, np.generic) else label

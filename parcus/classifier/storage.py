@@ -17,7 +17,7 @@ _WEIGHTS = re.compile(r"weights-[0-9a-f]{16}\.safetensors")
 
 
 def save_model(folder: Path, description: dict[str, Any], state: dict[str, Tensor]) -> None:
-    """The weights are named after their contents, so replacing `model.json` switches all at once."""
+    """The weights are named by their hash, so replacing `model.json` switches all at once."""
     index = folder / "model.json"
     if folder.is_file():
         raise NotADirectoryError(f"A model is saved to a folder, but {folder} is a file.")

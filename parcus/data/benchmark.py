@@ -30,6 +30,7 @@ class Benchmark:
     relevant_lines: Callable[[str], list[Span]] | None = None  # the sentence mask
     highlighted_first: bool = False
     unseen_test_rows: Callable[[], list[int]] | None = None  # where some repeat training rows
+    development: Callable[[], Sequence[Example]] | None = None  # where there is no validation set
 
     def draw(self, size: int, split: int, seed: int) -> Parts:
         """A balanced training set. Within a split, each size contains the smaller ones."""

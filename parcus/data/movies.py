@@ -47,4 +47,5 @@ MOVIES = Benchmark(
     metric="accuracy",
     sizes=(10, 20, 50, 100, 200),
     load=lambda: Parts(reviews(range(900)), (), reviews(range(900, 1000))),
+    development=lambda: reviews(range(800, 900)),
 )

@@ -43,7 +43,7 @@ class VectorCache:
     def _add(self, texts: list[str]) -> list[Tokens]:
         encoded = self.encoder.encode(texts)
         for tokens in encoded:
-            arrays = {"vectors": tokens.vectors, "offsets": tokens.offsets, "ids": tokens.ids}
+            arrays = {name: getattr(tokens, name) for name in ("vectors", "offsets", "ids")}
             body = safetensors.numpy.save(arrays)
             write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body)
         return encoded

@@ -23,6 +23,7 @@ Window = tuple[int, ...]
 
 WINDOW = 128  # tokens encoded together, special ones included
 BATCH_TOKENS = 2048
+CHUNK_TEXTS = 1000
 # Below this many rows a matrix product takes another route and rounds differently.
 MIN_BATCH_TOKENS = 16
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -121,7 +122,7 @@ class Encoder:
         by_length = defaultdict(list)
         for window in dict.fromkeys(windows):
             by_length[len(window)].append(window)
-        vectors = {}
+        vectors: dict[Window, NDArray[np.float16]] = {}
         for length, group in by_length.items():
             count = -(-len(group) * length // BATCH_TOKENS)
             for batch in (group[i::count] for i in range(count)):
@@ -152,8 +153,8 @@ def chunks(texts: Iterable[str], characters: int = 150_000) -> Iterator[list[str
     size = 0
     for text in texts:
         chunk.append(text)
-        size += len(text) + 8
-        if size >= characters:
+        size += len(text)
+        if size >= characters or len(chunk) == CHUNK_TEXTS:
             yield chunk
             chunk, size = [], 0
     if chunk:

@@ -1,5 +1,6 @@
 """parcus-plus as a recipe, with the records behind its calibration and explanation figures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -12,6 +13,7 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.encoding.encoder import Layers, best_layers
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
+from parcus.highlighting.order import WINDOW, least_sure, ready, shuffled
 from parcus.models.plus import ParcusPlus
 from parcus.models.texts import Texts
 from parcus.training.plus import DEFAULTS, PlusSettings, fit_plus
@@ -41,6 +43,60 @@ class Plus(Recipe):
         if trial.classes == 2 and test.highlighted.any():
             details["agreement"] = _agreement(model, test, labels)
         return Outcome(trial.score(parts.test, probabilities.argmax(1)), details=details)
+
+
+@dataclass(frozen=True)
+class PlusOnValidation(Plus):
+    """Never sees the test set. These runs choose the default encoder."""
+
+    texts: int = 900
+
+    def to_encode(self, parts: Parts) -> list[Example]:
+        return list(parts.train)
+
+    def run(self, trial: Trial) -> Outcome:
+        train = trial.parts.train
+        model = fit_plus(trial.texts(train), labels_of(train), None, self.method)
+        return Outcome(validation=self.validate(trial, model, train))
+
+    def validate(self, trial: Trial, model: ParcusPlus, train: Sequence[Example]) -> float:
+        own = trial.benchmark.development
+        examples = (own() if own else trial.parts.validation)[: self.texts]
+        used = {example.text for example in train}
+        rows = [i for i, example in enumerate(examples) if example.text not in used]
+        predictions = model(trial.texts(examples, masked=True, shared=True)).argmax(1)
+        return trial.score([examples[i] for i in rows], predictions[rows])
+
+
+@dataclass(frozen=True)
+class Ordering(PlusOnValidation):
+    """Plays a user of the highlighter, who answers `train_size` texts with the dataset's labels."""
+
+    uncertain_first: bool = True
+
+    def to_encode(self, parts: Parts) -> list[Example]:
+        return []
+
+    def run(self, trial: Trial) -> Outcome:
+        everything, budget = trial.benchmark.load().train, len(trial.parts.train)
+        pool = [everything[i] for i in shuffled(len(everything), trial.seed)[: budget + WINDOW]]
+        texts, labels = trial.texts(pool), labels_of(pool)
+        answered: list[int] = []
+        model, curve = None, []
+        while len(answered) < budget:
+            waiting = [i for i in range(len(pool)) if i not in answered][:WINDOW]
+            place = 0
+            if model and self.uncertain_first and ready(len(answered)):
+                place = least_sure(model(texts.select(torch.tensor(waiting))).softmax(1).numpy())
+            answered.append(waiting[place])
+            scored, rows = len(answered) % 10 == 0, torch.tensor(answered)
+            seen, own = labels[rows].unique(return_inverse=True)
+            if len(seen) > 1 and (scored or self.uncertain_first):
+                model = fit_plus(texts.select(rows), own, None, self.method)
+            if scored and model and len(seen) == trial.classes:
+                score = self.validate(trial, model, [pool[i] for i in answered])
+                curve.append({"answers": len(answered), "score": score})
+        return Outcome(validation=curve[-1]["score"] if curve else None, details={"curve": curve})
 
 
 def _confidence_bins(probabilities: Tensor, labels: Tensor) -> list[dict[str, float]]:

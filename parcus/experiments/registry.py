@@ -7,7 +7,7 @@ from typing import Any
 from parcus.experiments.finetune import FineTune
 from parcus.experiments.inspection import FilterNgrams, LossProbe, Sweep, WordLists
 from parcus.experiments.peers import SentenceLogisticRegression, SetFit
-from parcus.experiments.plus import Plus
+from parcus.experiments.plus import Ordering, Plus, PlusOnValidation
 from parcus.experiments.search import GridSearch
 from parcus.experiments.surface import NgramLogisticRegression, RationaleSvm, Regexp
 from parcus.experiments.trial import Recipe
@@ -100,7 +100,7 @@ INSPECTIONS: dict[str, Recipe] = {
 PLUS_ABLATIONS: dict[str, Recipe] = {
     "parcus-plus-no-highlights": Plus(PlusSettings(use_highlights=False)),
     "parcus-plus-mean-pooling": Plus(PlusSettings(sharpness=0)),
-    "parcus-plus-no-whitening": Plus(PlusSettings(shrinkage=1e4)),
+    "parcus-plus-no-whitening": Plus(PlusSettings(shrinkage=1e5)),
     "parcus-plus-no-discount": Plus(PlusSettings(length_discount=0)),
     "parcus-plus-no-sentence": Plus(PlusSettings(use_sentence=False)),
     "parcus-plus-no-holding-out": Plus(PlusSettings(held_out=False)),
@@ -108,6 +108,9 @@ PLUS_ABLATIONS: dict[str, Recipe] = {
 FEW_SHOT: dict[str, Recipe] = {
     "parcus-plus": Plus(),
     "parcus-plus-no-validation": Plus(validate_f1=False),
+    "parcus-plus-development": PlusOnValidation(),
+    "order-random": Ordering(uncertain_first=False),
+    "order-uncertain": Ordering(uncertain_first=True),
     "sentence-logreg": SentenceLogisticRegression(),
     "setfit": SetFit(),
 }

@@ -21,6 +21,7 @@ from parcus.experiments.trial import Recipe, Trial
 from parcus.files import derive_seed, digest
 
 BERT = "google-bert/bert-base-uncased"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 Row = dict[str, Any]
 
 _ONE_AT_A_TIME = threading.Lock()  # thread counts and torch's generator belong to the process

@@ -44,9 +44,14 @@ class Trial:
     def encoder(self) -> Encoder:
         return load_encoder(self.encoder_name, self.layers, self.device)
 
-    def texts(self, examples: Sequence[Example], masked: bool = False) -> Texts:
-        """Token vectors. `masked` leaves out the sentences that lack either SPOUSE name."""
-        shared = examples is self.parts.test or examples is self.benchmark.load().validation
+    def texts(
+        self, examples: Sequence[Example], masked: bool = False, shared: bool = False
+    ) -> Texts:
+        """Token vectors. `masked` leaves out the sentences that lack either SPOUSE name.
+
+        Sets that are `shared` between splits stay in memory for the next run.
+        """
+        shared |= examples is self.parts.test or examples is self.benchmark.load().validation
         masked = masked and self.benchmark.relevant_lines is not None
         pack = _pack if shared else _pack.__wrapped__
         return pack(tuple(examples), self.benchmark, self.encoder, masked)

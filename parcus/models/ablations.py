@@ -43,7 +43,7 @@ class KMeansParcus(Parcus):
 
     def condense(self, texts: Texts) -> Texts:
         """Two tokens a text: its plain tokens' summed features, and its highlighted ones'."""
-        sums = []
+        sums: list[Tensor] = []
         for _, block in texts.blocks(4096):
             features, r = self.features(block.vectors), block.highlighted[:, None]
             sums += torch.stack([block.sum(features * (1 - r)), block.sum(features * r)], dim=1)

@@ -21,7 +21,7 @@ class Convolution(nn.Module):
     def forward(self, x: Tensor, owners: Tensor) -> Tensor:
         # Projecting each token once, then shifting, avoids a copy of every window.
         z = (x @ self.linear.weight.reshape(-1, x.shape[1]).T).unflatten(1, (-1, self.width))
-        y = self.linear.bias
+        y: Tensor = self.linear.bias
         for j in range(self.width):
             inside = F.pad(owners, (0, j), value=-1)[j:] == owners
             y = y + F.pad(z[..., j], (0, 0, 0, j))[j:] * inside[:, None]

@@ -7,6 +7,8 @@ from torch.nn import functional as F
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 
+HEADROOM = 1.5  # a match counts up to this far above the knee
+
 
 class ParcusPlus(TextModel):
     """A class's logit is its concept's match, pooled over the text, plus a sentence-level term.
@@ -19,6 +21,7 @@ class ParcusPlus(TextModel):
     prototypes: Tensor  # scaled so that the training tokens' matches have a spread of 1
     resting: Tensor  # each prototype's product with the mean unhighlighted token
     sharpness: Tensor
+    knee: Tensor  # the match at which a token's gate is half open
     sentence_centre: Tensor
     sentence: Tensor
     weights: Tensor  # of each class's concept
@@ -30,7 +33,7 @@ class ParcusPlus(TextModel):
             **dict.fromkeys(("centre", "sentence_centre"), (dimensions,)),
             **dict.fromkeys(("prototypes", "sentence"), (classes, dimensions)),
             **dict.fromkeys(("resting", "weights", "bias"), (classes,)),
-            "sharpness": (),
+            **dict.fromkeys(("sharpness", "knee"), ()),
         }
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
@@ -48,9 +51,10 @@ class ParcusPlus(TextModel):
         """Each token's part of the concept term and of the sentence term: tokens × classes."""
         x, owners = texts.vectors.double(), texts.owners
         z = self.matches(x)
-        # The paper's exponential gate, here normalised within the text: a soft maximum.
-        gates = (self.sharpness * z).clamp(-300, 300).exp()
-        concept = z * gates / sums(texts, gates)[owners]
+        # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
+        # Above it the gate levels off, so that one word doesn't outvote a long text.
+        gates = (self.sharpness * (z - self.knee)).clamp(min=-300).sigmoid()
+        concept = z.minimum(self.knee + HEADROOM) * gates / sums(texts, gates)[owners]
         norms = sums(texts, x).norm(dim=1).clamp(min=1e-12)[owners, None]
         centring = self.sentence @ self.sentence_centre / texts.lengths[owners, None]
         return concept, x @ self.sentence.T / norms - centring

@@ -1,6 +1,7 @@
 """Fits parcus-plus. The concepts have a closed form; only a few weights are optimised."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -21,8 +22,10 @@ class PlusSettings:
     """One set for all data, chosen on validation sets. Other values serve the ablations."""
 
     shrinkage: float = 5.0  # added to the tokens' covariance, in mean variances
+    half_shrinkage_at: int = 1500  # highlighted tokens: more evidence needs less caution
     length_discount: float = 0.75  # each token of an n-token highlight counts n ** -this
-    sharpness: float = 1.0  # of the soft maximum; 0 is the mean
+    sharpness: float = 1.0  # of the gate; 0 pools to the mean
+    knee: tuple[float, float, float] = (8.0, 0.8, 2.5)  # max(a - b ln(mean length), c)
     side_weight: float = 0.15  # the prior weight of each term that no highlight backs
     sentence_ridge: float = 3.0
     use_highlights: bool = True
@@ -42,7 +45,7 @@ class _Summary(NamedTuple):
     plain: Tensor  # the sum of its other directions
     plain_count: Tensor
     total: Tensor  # the sum of all its directions
-    count: Tensor
+    total_count: Tensor
     sentence: Tensor  # its mean vector, at unit length
 
 
@@ -56,9 +59,14 @@ def fit_plus(
     classes = int(labels.max()) + 1
     model = ParcusPlus(texts.dimensions, classes)
     model.sharpness.fill_(settings.sharpness)
+    start, slope, lowest = settings.knee
+    model.knee.fill_(max(start - slope * math.log(max(1, len(texts.rows) / len(texts))), lowest))
     totals = [(b.vectors.sum(0).double(), b.vectors.any(1).sum()) for _, b in texts.blocks(4096)]
-    model.centre.copy_(sum(total for total, _ in totals) / max(1, sum(n for _, n in totals)))
+    total, count = (torch.stack(column).sum(0) for column in zip(*totals, strict=True))
+    model.centre.copy_(total / count.clamp(min=1))
     marks = usable_highlights(texts, labels) & settings.use_highlights
+    confidence = 1 + int(marks.sum()) / settings.half_shrinkage_at
+    settings = replace(settings, shrinkage=settings.shrinkage / confidence)
     summary = _summarise(model, texts, labels, marks, settings)
     backed = torch.bincount(labels, summary.marked_weight, classes) > 0
 
@@ -143,7 +151,7 @@ def _solve(
     A class without highlights gets the direction from the other classes' texts to its own.
     """
     members = F.one_hot(seen.labels, len(backed)).double().T
-    count = seen.count.sum().clamp(min=1)
+    count = seen.total_count.sum().clamp(min=1)
     mean = seen.total.sum(0) / count
     covariance = gram / count - torch.outer(mean, mean)
     plain = seen.plain.sum(0) / seen.plain_count.sum().clamp(min=1)

@@ -58,7 +58,7 @@ def predict(
     models: Sequence[TextModel], texts: Texts, device: str = "cpu", fused: bool = True
 ) -> Tensor:
     """Logits: models × texts × classes."""
-    logits = {}
+    logits: dict[int, Tensor] = {}
     for places, stack in _stacks(models, device, fused, 0):
         logits.update(zip(places, stack.logits(texts), strict=True))
     return torch.stack([logits[place] for place in range(len(models))])

@@ -1,0 +1,47 @@
+"""Runs benchmarks on the CPU, all by default, and updates their lines in reports/."""
+
+import argparse
+
+import pandas as pd
+
+from parcus.bench import classifier, pipeline, step
+from parcus.experiments.study import results_folder
+from parcus.files import write_atomically
+
+RESOURCES = {
+    job.__name__: job
+    for job in (
+        *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
+        *(classifier.fitting, classifier.prediction, classifier.flatness),
+    )
+}
+
+
+def main() -> None:
+    valid = ["step", *RESOURCES]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(valid))
+    names = parser.parse_args().names or valid
+    if set(names) - set(valid):
+        parser.error(f"valid names: {', '.join(valid)}")
+    for name in names:
+        print(f"Measuring: {name}", flush=True)
+        if name == "step":
+            _update("speed.csv", pd.DataFrame([step.measure(*case) for case in step.CASES]))
+        else:
+            table = pd.DataFrame(RESOURCES[name]())
+            _update("resources.csv", table.assign(ratio=table.ours / table.reference_value))
+
+
+def _update(name: str, table: pd.DataFrame) -> None:
+    print(table.to_string(index=False))
+    path = results_folder("reports") / name
+    if path.exists():
+        table = (
+            pd.concat([pd.read_csv(path), table]).groupby("case", sort=False).last().reset_index()
+        )
+    write_atomically(path, table.to_csv(index=False, float_format="%.4g", lineterminator="\n"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""`ParcusClassifier` on tweets: the time to fit and to predict, and its working memory."""
+
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+import torch
+
+from parcus.bench.timing import Measure, in_new_process, peak_memory, side_by_side
+from parcus.classifier.estimator import ParcusClassifier
+from parcus.data.social import TWEETS
+from parcus.encoding.pretrained import load_pretrained
+from parcus.experiments.peers import SetFit, load_setfit
+from parcus.experiments.run import MINILM
+
+
+def fitting() -> Iterator[Measure]:
+    """Encoding included. Both have their encoder in memory already."""
+    ours = side_by_side({"ours": _fitted}, rounds=5)["ours"]
+    model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
+    SetFit().fit(model, list(TWEETS.draw(24, 0, 0).train), seed=0)
+    yield Measure("fitting 24 tweets", "s", ours, "SetFit", time.perf_counter() - start)
+
+
+def prediction() -> Iterator[Measure]:
+    """Against the encoder as it is usually run: batches of 32, sorted by length."""
+    classifier, (tokenizer, model) = _fitted(), load_pretrained(MINILM)
+    texts = [example.text for example in TWEETS.load().validation[:1500]]
+
+    @torch.inference_mode()
+    def bare() -> None:
+        ordered = sorted(texts, key=len)
+        for first in range(0, len(texts), 32):
+            model(**tokenizer(ordered[first : first + 32], padding=True, return_tensors="pt"))
+
+    seconds = side_by_side({"ours": lambda: classifier.predict(texts), "bare": bare}, rounds=2)
+    ours, theirs = (len(texts) / seconds[name] for name in ("ours", "bare"))
+    yield Measure("predicting tweets", "texts/s", ours, "the encoder alone", theirs)
+
+
+def flatness() -> Iterator[Measure]:
+    few, many = (in_new_process(_peak, count) for count in (1000, 100_000))
+    yield Measure("peak memory, predicting 100000 texts", "MiB", many, "1000 texts", few)
+
+
+def _fitted() -> ParcusClassifier:
+    return ParcusClassifier(MINILM, device="cpu").fit(TWEETS.draw(24, 0, 0).train)
+
+
+def _peak(count: int) -> float:
+    classifier = _fitted()
+    texts = [example.text[:30] for example in islice(cycle(TWEETS.load().train), count)]
+    return peak_memory(lambda: classifier.predict_proba(texts))[1]

@@ -1,0 +1,26 @@
+"""Which text to ask about next."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parcus.files import digest
+
+ORDERS = ("uncertain", "random", "given")
+WINDOW = 200  # texts to choose among: scoring more would keep the user waiting
+WARM_UP = 10  # answers taken at random first, since an earlier model's doubts mean little
+
+
+def shuffled(count: int, seed: int) -> list[int]:
+    return sorted(range(count), key=lambda place: digest(seed, place))
+
+
+def ready(answers: int) -> bool:
+    return answers >= WARM_UP
+
+
+def least_sure(probabilities: NDArray[Any]) -> int:
+    """The row whose two likeliest classes are closest."""
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return int((first - second).argmin())

@@ -1,0 +1,131 @@
+// Users' text enters the page through textContent alone.
+function add(parent, tag, className, text = "") {
+  const child = Object.assign(document.createElement(tag), { className, textContent: text });
+  return parent.appendChild(child);
+}
+
+function render({ model, el }) {
+  const root = add(el, "div", "parcus-highlighter");
+  root.tabIndex = 0;
+  root.setAttribute("role", "group");
+  root.setAttribute("aria-label", "Highlighter");
+  root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes 1 to 6 for "make a heading"
+  let view, marked, words, keys, cursor, drag;
+
+  function paint() {
+    words.forEach((word, i) => {
+      const dragged = drag && Math.min(drag.from, drag.to) <= i && i <= Math.max(drag.from, drag.to);
+      word.classList.toggle("marked", dragged ? drag.on : marked.has(i));
+      word.classList.toggle("cursor", i === cursor);
+    });
+  }
+
+  function send(action, choice = null) {
+    root.focus({ preventScroll: true });
+    if (root.ariaBusy === "true") return;
+    root.ariaBusy = "true";
+    model.send({ turn: view.turn, action, choice, marked: [...marked] });
+  }
+
+  function button(parent, text, key, enabled, act) {
+    const element = add(parent, "button", "");
+    if (key) add(element, "kbd", "", key.toUpperCase());
+    add(element, "bdi", "", text);
+    Object.assign(element, { disabled: !enabled, onclick: act });
+    if (key && enabled) keys[key] = act;
+    return element;
+  }
+
+  function move(step) {
+    cursor = Math.max(0, Math.min(words.length - 1, cursor + step));
+    words[cursor]?.scrollIntoView({ block: "nearest" });
+    paint();
+  }
+
+  function toggle() {
+    if (words[cursor] && !marked.delete(cursor)) marked.add(cursor);
+    paint();
+  }
+
+  function drawText() {
+    const text = add(root, "div", "text", view.words.length ? "" : "All done.");
+    text.dir = "auto";
+    words = view.words.map(([gap, word], i) => {
+      text.append(gap);
+      const span = add(text, "span", "word", word);
+      span.onpointerdown = (event) => {
+        if (event.button !== 0) return;
+        span.releasePointerCapture(event.pointerId); // so that a finger can drag on to other words
+        drag = { from: i, to: i, on: !marked.has(i) };
+        paint();
+      };
+      span.onpointerenter = () => {
+        if (!drag) return;
+        drag.to = i;
+        paint();
+      };
+      return span;
+    });
+  }
+
+  function draw() {
+    view = model.get("view");
+    [marked, cursor, drag] = [new Set(view.marked), -1, null];
+    keys = { arrowright: () => move(1), arrowleft: () => move(-1), " ": toggle };
+    root.replaceChildren();
+    root.ariaBusy = "false";
+    add(root, "p", "hint", "Click or drag over the words that decide, then pick the class.");
+    drawText();
+    const row = add(root, "div", "buttons");
+    const open = words.length > 0;
+    view.classes.forEach(([name, count, chosen], i) => {
+      const element = button(row, name, "1234567890"[i], open, () => send("answer", i));
+      element.className = chosen ? "class chosen" : "class";
+      add(element, "small", "", count);
+    });
+    button(row, "Skip", "s", open, () => send("answer"));
+    button(row, "Back", "b", view.back, () => send("back"));
+    button(row, "Undo", "u", view.undo, () => send("undo"));
+    if (view.problem) add(root, "p", "problem", view.problem).setAttribute("role", "alert");
+    if (view.guess) add(root, "p", "guess", `The model's guess: ${view.guess}`);
+    for (const [name, nearest] of view.concepts) {
+      const line = add(root, "p", "concept");
+      add(add(line, "b", ""), "bdi", "", name);
+      line.append(": ");
+      add(line, "bdi", "", nearest);
+    }
+    add(root, "p", "status hint", view.status).setAttribute("role", "status");
+    paint();
+  }
+
+  function endDrag(event) {
+    if (!drag) return;
+    if (event.type === "pointerup") {
+      words.forEach((word, i) => marked[word.classList.contains("marked") ? "add" : "delete"](i));
+    }
+    drag = null;
+    root.focus({ preventScroll: true });
+    paint();
+  }
+
+  root.onkeydown = (event) => {
+    const act = keys[event.key.toLowerCase()];
+    const pressesButton = event.key === " " && event.target !== root;
+    if (!act || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat || event.key.startsWith("Arrow")) act();
+  };
+  const listeners = new AbortController();
+  for (const type of ["pointerup", "pointercancel"]) {
+    window.addEventListener(type, endDrag, { signal: listeners.signal });
+  }
+  model.on("change:view", draw);
+  draw();
+  return () => {
+    listeners.abort();
+    model.off("change:view", draw);
+  };
+}
+
+export default { render };

@@ -1,0 +1,120 @@
+"""Highlights in all their forms, to character spans."""
+
+import ast
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+from parcus.data.example import Span, checked_span, find_phrase, is_offset_pair
+from parcus.data.markup import parse_markup
+from parcus.reading.log import Log, brief
+
+UNITS = ("code-points", "utf-16")
+_PAIR = r"\(?(\d{1,9})\s*[-–:,]\s*(\d{1,9})\)?"
+
+
+def from_utf_16(text: str, span: Span) -> Span:
+    """Browsers count most emoji as two. A span that halves one takes all of it."""
+    edges = _utf_16_edges(text)
+    start, end = span
+    if not 0 <= start <= end <= edges[-1]:
+        checked_span(" " * edges[-1], span)
+    return bisect_left(edges, start + 1) - 1, bisect_left(edges, end)
+
+
+@lru_cache(maxsize=1)
+def _utf_16_edges(text: str) -> list[int]:
+    return list(accumulate((1 + (character > "\uffff") for character in text), initial=0))
+
+
+def tidy(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """In order, each once, and without the spaces at their ends."""
+    pieces = ((start, text[start:end]) for start, end in spans)
+    trimmed = {(at + len(x) - len(x.lstrip()), at + len(x.rstrip())) for at, x in pieces}
+    return tuple(sorted(span for span in trimmed if span[0] < span[1]))
+
+
+def parse_cell(text: str, cell: Any) -> list[Any]:
+    """A highlights cell as a list of phrases and offsets."""
+    if not isinstance(cell, str):
+        single = not isinstance(cell, list | tuple) or is_offset_pair(cell)
+        return [] if cell is None or cell != cell else [cell] if single else list(cell)
+    cell = cell.strip()
+    if not cell or find_phrase(text, cell):
+        return [cell] * bool(cell)
+    if cell[0] in "[({":
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+                return parse_cell(text, parse(cell))
+    if re.fullmatch(rf"(?:{_PAIR}(?:[\s;,|]+|$))++", cell):
+        return [(int(start), int(end)) for start, end in re.findall(_PAIR, cell)]
+    with suppress(ValueError):
+        bare, spans = parse_markup(cell)
+        if spans and bare == text.strip():
+            return [(a + text.index(bare), b + text.index(bare)) for a, b in spans]
+    return [
+        phrase if find_phrase(text, phrase) else phrase.strip("\"'“”‘’[] ")
+        for piece in re.split(r"[;|\n]", cell)
+        for phrase in ([piece] if find_phrase(text, piece) else piece.split(","))
+    ]
+
+
+def locate(text: str, marks: Iterable[Any], unit: str, log: Log) -> list[Span]:
+    """Each mark is a phrase, a pair, a pair with a name, or an object with offsets."""
+    spans = []
+    for mark in marks:
+        if isinstance(mark, int) and not isinstance(mark, bool):
+            raise ValueError(f"the highlight {mark} is a lone number. Give [start, end] pairs")
+        if isinstance(mark, str):
+            spans += (found := find_phrase(text, mark))
+            if mark.strip() and not found:
+                log.note("Ignored a highlight that its text lacks", mark.strip(), warn=True)
+        elif isinstance(mark, dict):
+            pair = [mark.get(key, mark.get(f"{key}_offset")) for key in ("start", "end")]
+            spans.append(_quoted_span(text, pair, mark.get("text"), unit, log))
+        else:
+            named = isinstance(mark, list | tuple) and len(mark) == 3 and isinstance(mark[2], str)
+            spans.append(_span(text, mark[:2] if named else mark, unit))
+    return spans
+
+
+def span_name(mark: Any) -> Any:
+    if isinstance(mark, dict):
+        return mark.get("labels") or mark.get("label")
+    return mark[2] if isinstance(mark, list | tuple) and len(mark) == 3 else None
+
+
+def _span(text: str, pair: Any, unit: str) -> Span:
+    if unit == "utf-16" and is_offset_pair(pair):
+        return from_utf_16(text, (int(pair[0]), int(pair[1])))
+    return checked_span(text, pair)
+
+
+def _quoted_span(text: str, pair: list[Any], quote: Any, unit: str, log: Log) -> Span:
+    """Where a span carries its own text, that settles how its offsets count."""
+    if not isinstance(quote, str) or not quote.strip() or not is_offset_pair(pair):
+        return _span(text, pair, unit)
+    for candidate in dict.fromkeys((unit, *UNITS)):
+        with suppress(ValueError):
+            start, end = _span(text, pair, candidate)
+            if _loose(text[start:end]) == _loose(quote):
+                if candidate != unit:
+                    log.note(f"Took offsets as {candidate}, which the span's own text confirms")
+                return start, end
+    if not (found := find_phrase(text, quote.replace("\\n", " "))):
+        raise ValueError(
+            f"the highlight {brief(quote)} is neither at {pair} nor elsewhere in its text. "
+            "Was the text changed after it was annotated?"
+        )
+    log.note("Moved a highlight to where its own text stands", quote, warn=True)
+    return min(found, key=lambda span: abs(span[0] - pair[0]))
+
+
+def _loose(text: str) -> str:
+    """Label Studio escapes line breaks and collapses spaces."""
+    return re.sub(r"\s|\\[nr]", "", text)

@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+from parcus import Example, ParcusClassifier
+
+PROBES = ["The soup was cold.", "Lovely and fresh", "NA"]
+
+
+def same(first, second):
+    return np.array_equal(first.predict_proba(PROBES), second.predict_proba(PROBES))
+
+
+@pytest.mark.parametrize("values", [("no", "yes"), (7, 3), (False, True), ("1", "01")])
+def test_labels_come_back_as_they_went_in(new, data, values, tmp_path):
+    texts, labels, marks = data
+    labels = [values[label == "good"] for label in labels]
+    new().fit(texts, labels, marks).save(tmp_path)
+    for model in (new().fit(texts, labels, marks), ParcusClassifier.load(tmp_path)):
+        predicted = model.predict(texts).tolist()
+        assert predicted == model.classes_[model.predict_proba(texts).argmax(1)].tolist()
+        assert {(type(x), x) for x in predicted} == {(type(x), x) for x in values}
+
+
+def test_any_sequence_does_as_a_list(new, data):
+    expected, index = new().fit(*data), [f"r{i * 7 % 5}" for i in range(20)]
+    assert same(expected, new().fit(*(pd.Series(column, index) for column in data)))
+    assert same(expected, new().fit(*map(tuple, data)))
+    assert same(expected, new().fit(np.array(data[0]), np.array(data[1]), map(np.array, data[2])))
+    assert same(expected, new().fit([Example(*row) for row in zip(*data, strict=True)]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("ab", [0, 1]), "not one string"),
+        (({"a": 0, "b": 1}, [0, 1]), "not dict"),
+        ((pd.DataFrame({"text": ["a", "b"]}), [0, 1]), "not a DataFrame"),
+        ((["a", "b"], [0, 1, 1]), "2 texts but 3 labels"),
+        ((["a", "b"], [0, 1], [None]), "2 texts but 1 highlights"),
+        ((["a", None], [0, 1]), "text in row 1 is missing"),
+        ((["a", np.nan], [0, 1]), "text in row 1 is missing"),
+        ((["a", "b"], [None, 1]), "label in row 0 is missing"),
+        ((["a", "b"], pd.Series([0, np.nan])), "label in row 1 is missing"),
+        ((["a", "b"], [0, "1"]), "mix text and numbers"),
+        ((["a", "b"], [1, 1]), "only one class"),
+        ((["a", "bcd"], [0, 1], [None, [(2, 1)]]), "row 1.*reversed"),
+        ((["a", "bcd"], [0, 1], [None, [(2, 9)]]), "row 1.*outside"),
+        ((["a", "bcd"], [0, 1], [[(-1, 1)], None]), "row 0.*outside"),
+        ((["a", "b", "", " "], [0, 0, 1, 1]), "class 1 is blank"),
+    ],
+)
+def test_bad_input_names_its_cause(new, arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        new().fit(*arguments)
+
+
+def test_prediction_checks_its_input(new, real):
+    with pytest.raises(NotFittedError):
+        new().predict(PROBES)
+    with pytest.raises(TypeError, match="not one string"):
+        real.predict("text")
+    assert real.predict([]).shape == (0,)
+
+
+def test_a_class_of_one_warns_and_is_kept(data):
+    rare = "Where do I park my bicycle?"
+    with pytest.warns(UserWarning, match=r"one example of \['question'\]"):
+        model = ParcusClassifier().fit([*data[0], rare], [*data[1], "question"], [*data[2], "park"])
+    assert model.predict([rare]) == ["question"]
+
+
+@pytest.mark.parametrize("kept", [(), ("bad",), ("bad", "good")])
+def test_it_learns_with_highlights_in_some_rows_or_none(data, sample, kept):
+    texts, labels, marks = data
+    marks = [own if labels[i] in kept and i % 3 else None for i, own in enumerate(marks)]
+    model = ParcusClassifier().fit(texts, labels, marks)
+    assert model.score(sample.test, [("bad", "good")[e.label] for e in sample.test]) > 0.75
+
+
+def test_highlights_never_reach_prediction(real, sample):
+    texts = [example.text for example in sample.test]
+    assert np.array_equal(real.predict_proba(sample.test), real.predict_proba(texts))
+
+
+def test_highlights_say_which_of_two_cues_is_meant():
+    rows = [("lovely", "soup", 1), ("great", "pasta", 1), ("awful", "train", 0), ("bad", "bus", 0)]
+    moods, things, labels = zip(*rows, strict=True)
+    texts = [f"We found the {thing} rather {mood} that day" for mood, thing, _ in rows]
+    crossed = ["We found the salad rather terrible", "We found the tram rather wonderful"]
+    assert ParcusClassifier().fit(texts, labels, moods).predict(crossed).tolist() == [0, 1]
+    assert ParcusClassifier().fit(texts, labels, things).predict(crossed).tolist() == [1, 0]
+
+
+def test_a_whole_text_highlight_says_no_more_than_the_label(new, data):
+    texts, labels, marks = data
+    whole = [[(0, len(texts[0]))], *marks[1:]]
+    assert same(new().fit(texts, labels, whole), new().fit(texts, labels, [None, *marks[1:]]))
+
+
+def test_phrases_and_sloppy_spans_mark_the_same_words(new, data):
+    texts, labels, marks = data
+    expected = new().fit(*data)
+    phrases = [[text[a:b].upper() for a, b in own] for text, own in zip(texts, marks, strict=True)]
+    phrases[3].append("not there")
+    with pytest.warns(UserWarning, match="'not there' in row 3"):
+        assert same(expected, new().fit(texts, labels, phrases))
+    sloppy = [[(max(a - 1, 0), b - 1) for a, b in own] for own in marks]
+    assert same(expected, new().fit(texts, labels, sloppy))
+    assert not same(expected, new().fit(texts, labels))
+
+
+def test_evidence_at_the_end_of_2000_words_is_used(real):
+    filler = "we went there on monday and had the soup then " * 200
+    endings = ["it was disgusting cold greasy and awful", "it was delicious fresh and wonderful"]
+    assert real.predict([filler + ending for ending in endings]).tolist() == ["bad", "good"]
+
+
+def test_a_text_gets_the_same_finite_row_alone_and_in_a_batch(real, data):
+    texts = ["", " \n", "\U000e0041𓀀", "\ud83d", "a", *data[0][:6]]
+    together = real.predict_proba(texts)
+    np.testing.assert_allclose(together.sum(1), 1)
+    np.testing.assert_allclose([real.predict_proba([x])[0] for x in texts], together, atol=1e-4)
+
+
+def test_a_rare_class_needs_more_evidence(new, data):
+    even = new().fit(*data).predict_proba(PROBES)
+    rare = new(class_prior={"bad": 0.01, "good": 0.99}).fit(*data).predict_proba(PROBES)
+    np.testing.assert_allclose(rare[:, 0] / rare[:, 1], even[:, 0] / even[:, 1] / 99)
+
+
+@pytest.mark.parametrize("method", ["plus", "paper"])
+def test_a_validation_set_is_used(new, data, sample, method):
+    validation = [e.text for e in sample.test], [("bad", "good")[e.label] for e in sample.test]
+    assert not same(new(method=method).fit(*data), new(method=method).fit(*data, validation))
+
+
+def test_it_works_inside_scikit_learn(data, tiny, own_cache):
+    texts, labels, marks = data
+    model = ParcusClassifier(cache=True)
+    assert clone(model).get_params() == model.get_params()
+    assert cross_val_score(model, texts, labels, cv=2, params={"highlights": marks}).mean() > 0.7
+    search = GridSearchCV(model, {"encoder": [tiny, model.encoder]}, cv=2, error_score="raise")
+    assert search.fit(texts, labels, highlights=marks).best_params_ == {"encoder": model.encoder}

@@ -1,0 +1,190 @@
+import csv
+import io
+import json
+import zipfile
+
+import openpyxl
+import pytest
+
+from parcus.reading import limits
+from parcus.reading.log import ReadError, ReadWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+ROWS = [
+    ["text", "label"],
+    ['The café was **awful**; "truly", awful', "bad"],
+    ["We’d <POS>go again</POS>\nand again", "good"],
+    ["NA", ""],
+]
+EXPECTED = [
+    ('The café was awful; "truly", awful', "bad", ["awful"]),
+    ("We’d go again\nand again", "good", ["go again"]),
+    ("NA", None, []),
+]
+
+
+def saved(rows=ROWS, separator=",", **options):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, lineterminator="\n", **options).writerows(rows)
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+OBJECTS = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
+FORMS = {
+    **{f"separator {mark!r}": saved(separator=mark) for mark in ",;\t|"},
+    **{name: saved().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    "crlf": saved().replace("\n", "\r\n"),
+    "cr": saved().replace("\n", "\r"),
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
+    "excel's hint": "sep=;\n" + saved(separator=";"),
+    "other names": saved([[" REVIEW ", "Sentiment"], *ROWS[1:]]),
+    "blank rows": saved([[], ROWS[0], ["", ""], *ROWS[1:3], [" "], ROWS[3], []]),
+    "a title": 'Our reviews, "2026\n\n' + saved(separator=";"),
+    "a title like a header": saved([["Reviews", ""], *ROWS]),
+    "an index": saved([[i or "", *row] for i, row in enumerate(ROWS)]),
+    "trailing separators": saved([[*row, "", ""] for row in ROWS]),
+    "joined files": saved([*ROWS[:2], ROWS[0], *ROWS[2:]]),
+    "xlsx": workbook(notes=[["read me"]], data=[["Title"], [], *([None, *row] for row in ROWS)]),
+    "json lines": OBJECTS,
+    "json lines, mixed case": [{"Text": ROWS[1][0], "LABEL": "bad"}, *OBJECTS[1:]],
+    "a json list": json.dumps(OBJECTS, indent=1),
+    "wrapped json": json.dumps({"data": OBJECTS}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_examples(read, form):
+    assert read(FORMS[form]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["COLD; rude", "cold, rude", "cold|rude", '["cold", "rude"]', "['cold', 'rude']", "0-4; 11-15"]
+    + [
+        "[[0, 4], [11, 15]]",
+        "[(0, 5), (10, 15)]",
+        "(0, 4), (11, 15)",
+        "**cold** soup, **rude** man",
+    ]
+    + ['[{"start": 0, "end": 4}, "rude"]'],
+)
+def test_highlights_as_phrases_or_offsets(read, cell):
+    rows = [["text", "label", "Highlights"], ["cold soup, rude man", "bad", cell]]
+    assert read(saved(rows)) == [("cold soup, rude man", "bad", ["cold", "rude"])]
+
+
+@pytest.mark.parametrize("cell", ["4-8", "5-9"])
+def test_offsets_survive_a_change_of_line_ends(read, cell):
+    assert read(f'text,label,spans\r\n"was\r\ncold soup",x,{cell}\r\n')[0][2] == ["cold"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["3", "7.0", ""], [3, 7, None]),
+        (["TRUE", "false"], [True, False]),
+        (["007", "7"], ["007", "7"]),
+        (["Good", "good ", "good", "None"], ["good", "good", "good", "None"]),
+    ],
+)
+def test_labels_are_typed_and_spelt_one_way(read, cells, labels):
+    rows = [["text", "label"], *(["t", cell] for cell in cells)]
+    for content in (saved(rows), workbook(data=rows)):
+        assert [repr(label) for _, label, _ in read(content)] == list(map(repr, labels))
+
+
+def test_typed_files(read):
+    assert [x[0] for x in read('text\nno, not again\n"a ""b"""\n')] == ["no, not again", 'a "b"']
+    assert [x[0] for x in read('text\tlabel\n"so\ta\ngood"\tb\n')] == ['"so', 'good"']
+    assert read('label, text\nbad, "cold, wet"') == [("cold, wet", "bad", [])]
+    assert read(workbook(data=[["text"], ["=cold"], [12]])) == [
+        ("=cold", None, []),
+        ("12", None, []),
+    ]
+
+
+def test_arguments_settle_what_is_open(read):
+    assert read("a:b\n**x:1", text_column="A", label_column="b", separator=":", markup=False) == [
+        ("**x", 1, [])
+    ]
+    assert read("text\nужасно".encode("cp1251"), encoding="cp1251")[0][0] == "ужасно"
+    assert read(workbook(a=ROWS[:2], b=ROWS), sheet="b") == EXPECTED
+    row = {"text": "🙂 awful food", "label": "x", "highlights": [[3, 8]]}
+    assert read([row], offsets="utf-16")[0][2] == ["awful"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,label\nfine,a\ncold, wet,b\n", "row 3: it has 3 cells"),
+        ("text,label\na,x\nb,y\ngood, but dear\n", "row 4: the label ' but dear'"),
+        ('text,label\n"open,a\nfine,b\n', "row 2: a quotation mark"),
+        ("text,label\nso **cold,a\n", r"row 2: the \*\* .* never closed"),
+        ("text,label\n<POS>cold</NEG>,a\n", "row 2: the tag </NEG>"),
+        ("text,label,spans\ncold,a,2-9\n", "row 2: .* outside"),
+        ("cold soup,bad\nfine,good\n", "no text column.*text_column="),
+        ("review,comment\na,b\n", "could hold the text"),
+        ("text,text,label\na,b,c\n", "could hold the text"),
+        ("text,label\n", "no rows"),
+        ("text,label\n,a\n", "no row is left"),
+        ("", "empty"),
+        ("text\nужасно".encode("cp1251"), "row 2: .*encoding="),
+        ("text\ndon’t go".encode("mac-roman"), "row 2: .*encoding="),
+        ("text\ncafé\n".encode() + "thé!".encode("cp1252"), "row 3: .*mixes two"),
+        (b"\xd0\xcf\x11\xe0", "old .xls"),
+        (workbook(a=ROWS)[:-40], "damaged"),
+        (workbook(a=ROWS, b=ROWS), "sheet="),
+        ('{"text": "a"}\n{"text": "b', "row 2: .*cut short"),
+        ([{"text": "a"}, 5], "row 2: 5 should be an object"),
+        ([{"text": ["a"]}], "row 1: the text is"),
+        ([{"text": "a", "label": ["x", "y"]}], "row 1: it has several classes"),
+        ([{"text": "a", "parcus_format": 2}], "format 2.*Upgrade"),
+        ("[" * 100_000, "nested deeper"),
+        ('{"text": "a", "x": ' + "[" * 60 + "]" * 60 + "}", "nested deeper"),
+        ("text\n" + "a" * (limits.TEXT_CHARACTERS + 1), "row 2: a text is longer"),
+        ([{"text": "a" * (limits.TEXT_CHARACTERS + 1)}], "row 1: a text is longer"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_file_and_the_cause(read, content, message):
+    with pytest.raises(ReadError, match=f"mine.*{message}"):
+        read(content)
+
+
+def test_large_files_are_refused_unread(read, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 2000)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", " " * 3000)
+    for content in (" " * 3000, packed.getvalue()):
+        with pytest.raises(ReadError, match="more than the limit"):
+            read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,label,highlights\ncold,a,warm\n", r"its text lacks: row 2 \('warm'\)"),
+        ("text,label\ncold,a\n,b\n", "lack of a text: row 3"),
+        ("text,verdict\ncold,a\n", "No labels.*label_column="),
+        ("text,label\ncold,a\nwet\n", "Fewer cells.*row 3"),
+        ("text,label\ncold,N/A\n", "Took 'N/A' as a class"),
+        ("text,label\ncold,1\nTotal,1\n", "totals: row 3"),
+        ("text,label\na,bad\nb,bad\nc,good\nd,good\ne,godo\n", r"slip: row 6 \('godo'\)"),
+        ([{"text": "🙂 awful food", "label": "x", "highlights": [[3, 8]]}], "utf-16"),
+    ],
+)
+def test_a_doubt_is_a_warning_and_in_the_report(read, content, message):
+    with pytest.warns(ReadWarning, match=message) as caught:
+        read(content)
+    assert read.report.startswith("Read ") and str(caught[0].message)[-20:] in read.report

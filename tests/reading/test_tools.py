@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from parcus.reading.log import ReadError, ReadWarning
+from parcus.reading.spans import from_utf_16
+
+pytestmark = pytest.mark.filterwarnings("error")
+TEXT = "🙂 awful food"
+AWFUL = (TEXT, "bad", ["awful"])
+
+
+def choice(label, question="mood", **more):
+    return {"type": "choices", "from_name": question, "value": {"choices": [label], **more}}
+
+
+def span(start, end, text):
+    return {"type": "labels", "value": {"start": start, "end": end, "text": text, "labels": ["x"]}}
+
+
+def task(*answers, text=TEXT, key="annotations"):
+    annotations = [{"was_cancelled": x is None, "result": x or [choice("no")]} for x in answers]
+    return {"id": 1, "data": {"id": 4, "opinion": text}, key: annotations}
+
+
+@given(st.text("a é🙂𝒳\n"), st.data())
+def test_utf_16_offsets_convert_exactly(text, data):
+    start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
+    units = tuple(len(text[:edge].encode("utf-16-le")) // 2 for edge in (start, end))
+    assert from_utf_16(text, units) == (start, end)
+
+
+def test_half_an_emoji_is_taken_whole():
+    assert from_utf_16("🙂🙂a", (1, 3)) == (0, 2)
+
+
+@pytest.mark.parametrize("mark", [(2, 7, "awful"), (3, 8, "awful"), (2, 9, " awful ")])
+@pytest.mark.parametrize("key", ["annotations", "completions"])
+def test_label_studio(read, mark, key):
+    results = [choice("bad"), span(*mark), choice("x", "r", start=2), {"type": "relation"}]
+    tasks = [task(results, None, key=key), task(text="unseen", key=key)]
+    assert read(json.dumps(tasks)) == [AWFUL, ("unseen", None, [])]
+    assert "cancelled annotation: row 1" in read.report
+
+
+def test_label_studio_quotes_are_compared_loosely(read):
+    tasks = [task([choice("a"), span(0, 9, "so\\nso so")], text="so\nso  so!")]
+    assert read(json.dumps(tasks))[0][2] == ["so\nso  so"]
+    with pytest.raises(ReadError, match="row 1: the highlight 'nice'"):
+        read(json.dumps([task([span(2, 6, "nice")])]))
+
+
+def test_the_majority_wins_and_a_tie_is_reported(read):
+    bad, good = [choice("bad"), span(2, 7, "awful")], [choice("good"), span(8, 12, "food")]
+    with pytest.warns(ReadWarning, match="tied: row 2"):
+        assert read(json.dumps([task(good, bad, bad), task(good, bad)])) == [
+            AWFUL,
+            (TEXT, None, []),
+        ]
+
+
+def test_several_questions_need_a_choice(read):
+    content = json.dumps([task([choice("bad"), choice("food", "topic")])])
+    with pytest.raises(ReadError, match="'mood', 'topic'.*label_column="):
+        read(content)
+    assert read(content, label_column="mood")[0][1] == "bad"
+
+
+def test_label_studio_flat_rows(read):
+    marks = [span(3, 8, "awful")["value"]]
+    rows = [
+        {"id": 1, "annotation_id": i, "annotator": i, "text": TEXT, "mood": mood, "label": marks}
+        for i, mood in enumerate(["good", "bad", {"choices": ["bad"]}])
+    ]
+    assert read(json.dumps(rows)) == [AWFUL]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"text": TEXT, "cats": ["bad"], "entities": [[3, 8, "x"]]},
+        {"data": TEXT, "cats": ["bad"], "entities": [{"start_offset": 3, "end_offset": 8}]},
+    ],
+)
+def test_doccano(read, row):
+    assert read([row, row | {"cats": [], "entities": []}]) == [AWFUL, (TEXT, None, [])]
+
+
+def test_doccano_with_classes_or_spans_alone(read):
+    assert read([{"id": 1, "text": "**a**", "label": ["bad"]}]) == [("**a**", "bad", [])]
+    rows = [{"id": 1, "text": TEXT, "label": [[3, 8, "bad"]]}]
+    with pytest.warns(ReadWarning, match="label_from_spans"):
+        assert read(rows) == [(TEXT, None, ["awful"])]
+    assert read(rows, label_from_spans=True) == [AWFUL]
+
+
+def test_prodigy_choices(read):
+    options = [{"id": 7, "text": "good"}, {"id": 0, "text": "bad"}]
+    rows = [
+        {"text": TEXT, "accept": [0], "answer": "accept", "spans": [{"start": 2, "end": 7}]},
+        {"text": "b", "accept": [7], "answer": "reject"},
+        {"text": "c", "accept": [7], "answer": "ignore"},
+        {"text": "d", "accept": ["good"], "answer": "accept"},
+    ]
+    assert read([row | {"options": options} for row in rows]) == [AWFUL, ("d", "good", [])]
+
+
+def test_in_a_binary_prodigy_task_reject_is_the_negative_class(read):
+    rows = [{"text": x, "label": "SPAM", "answer": x} for x in ("accept", "reject", "ignore")]
+    assert read(rows) == [("accept", "SPAM", []), ("reject", "not SPAM", [])]
+
+
+KEYS = "text label data annotations result value type choices start end answer accept options id"
+VALUES = st.recursive(
+    st.sampled_from([None, True, 0, 2, 1.5, "", "awful", "accept", "choices", "labels"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4)
+    ),
+    max_leaves=8,
+)
+
+
+@pytest.mark.filterwarnings("ignore::parcus.reading.log.ReadWarning")
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.dictionaries(st.sampled_from([*KEYS.split(), "spans", "cats", "annotation_id"]), VALUES),
+    st.sampled_from([None, "table", "label-studio", "doccano", "prodigy", "parcus"]),
+)
+def test_odd_json_is_read_or_refused_but_never_crashes(read, row, format):
+    try:
+        assert all(text.strip() for text, _, _ in read([{"text": TEXT} | row], format=format))
+    except ReadError as error:
+        assert "mine.jsonl" in str(error)
