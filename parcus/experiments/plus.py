@@ -87,7 +87,8 @@ class Ordering(PlusOnValidation):
             waiting = [i for i in range(len(pool)) if i not in answered][:WINDOW]
             place = 0
             if model and self.uncertain_first and ready(len(answered)):
-                place = least_sure(model(texts.select(torch.tensor(waiting))).softmax(1).numpy())
+                guesses = model(texts.select(torch.tensor(waiting))).softmax(1)
+                place = least_sure(guesses.numpy(), labels[answered].unique(return_counts=True)[1])
             answered.append(waiting[place])
             scored, rows = len(answered) % 10 == 0, torch.tensor(answered)
             seen, own = labels[rows].unique(return_inverse=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from parcus.classifier import inputs
@@ -94,7 +95,8 @@ class Labelling:
         self.text = next(iter(waiting), None)
         if waiting and self.classifier and self.order == "uncertain" and ready(len(self.examples)):
             window = next(chunks(islice(waiting, WINDOW), WINDOW_CHARACTERS))
-            self.text = window[least_sure(self.classifier.predict_proba(window))]
+            counts = np.unique([example.label for example in self.examples], return_counts=True)[1]
+            self.text = window[least_sure(self.classifier.predict_proba(window), counts)]
 
     def refit(self) -> None:
         examples, self.classifier = self.examples, None

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from parcus.files import digest
 
@@ -20,7 +20,10 @@ def ready(answers: int) -> bool:
     return answers >= WARM_UP
 
 
-def least_sure(probabilities: NDArray[Any]) -> int:
-    """The row whose two likeliest classes are closest."""
+def least_sure(probabilities: NDArray[Any], answers: ArrayLike) -> int:
+    """The least certain row among those guessed to be of the class with the fewest `answers`.
+
+    By doubt alone, a class that borders on all others (such as "neutral") would fill the set.
+    """
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    return int((first - second).argmin())
+    return int(np.lexsort((first - second, np.asarray(answers)[probabilities.argmax(1)]))[0])

@@ -8,6 +8,7 @@ from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 
 HEADROOM = 1.5  # a match counts up to this far above the knee
+LONG = 4  # times the usual length
 
 
 class ParcusPlus(TextModel):
@@ -22,6 +23,7 @@ class ParcusPlus(TextModel):
     resting: Tensor  # each prototype's product with the mean unhighlighted token
     sharpness: Tensor
     knee: Tensor  # the match at which a token's gate is half open
+    usual_length: Tensor  # of a training text, in tokens
     sentence_centre: Tensor
     sentence: Tensor
     weights: Tensor  # of each class's concept
@@ -33,7 +35,7 @@ class ParcusPlus(TextModel):
             **dict.fromkeys(("centre", "sentence_centre"), (dimensions,)),
             **dict.fromkeys(("prototypes", "sentence"), (classes, dimensions)),
             **dict.fromkeys(("resting", "weights", "bias"), (classes,)),
-            **dict.fromkeys(("sharpness", "knee"), ()),
+            **dict.fromkeys(("sharpness", "knee", "usual_length"), ()),
         }
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
@@ -53,7 +55,9 @@ class ParcusPlus(TextModel):
         z = self.matches(x)
         # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
         # Above it the gate levels off, so that one word doesn't outvote a long text.
-        gates = (self.sharpness * (z - self.knee)).clamp(min=-300).sigmoid()
+        # In a text far longer than the training texts it is sharper, lest the evidence drown.
+        excess = (texts.lengths / (LONG * self.usual_length)).clamp(min=1).log()[owners, None]
+        gates = (self.sharpness * (1 + excess / 2) * (z - self.knee)).clamp(min=-300).sigmoid()
         concept = z.minimum(self.knee + HEADROOM) * gates / sums(texts, gates)[owners]
         norms = sums(texts, x).norm(dim=1).clamp(min=1e-12)[owners, None]
         centring = self.sentence @ self.sentence_centre / texts.lengths[owners, None]

@@ -58,6 +58,6 @@ def _nests(value: Any) -> bool:
 
 def _only_list(value: Any) -> list[Any] | None:
     """The list itself, or the one in a wrapper such as {"data": [...]}."""
-    if isinstance(value, dict) and len(value) == 1:
+    if isinstance(value, dict) and len(value) == 1 and "text" not in value:
         [value] = value.values()
     return value if isinstance(value, list) else None

@@ -25,7 +25,7 @@ class PlusSettings:
     half_shrinkage_at: int = 1500  # highlighted tokens: more evidence needs less caution
     length_discount: float = 0.75  # each token of an n-token highlight counts n ** -this
     sharpness: float = 1.0  # of the gate; 0 pools to the mean
-    knee: tuple[float, float, float] = (8.0, 0.8, 2.5)  # max(a - b ln(mean length), c)
+    knee: tuple[float, float] = (7.0, 2.5)  # max(a - ln(highlighted tokens a text), b)
     side_weight: float = 0.15  # the prior weight of each term that no highlight backs
     sentence_ridge: float = 3.0
     use_highlights: bool = True
@@ -59,12 +59,13 @@ def fit_plus(
     classes = int(labels.max()) + 1
     model = ParcusPlus(texts.dimensions, classes)
     model.sharpness.fill_(settings.sharpness)
-    start, slope, lowest = settings.knee
-    model.knee.fill_(max(start - slope * math.log(max(1, len(texts.rows) / len(texts))), lowest))
+    model.usual_length.fill_(length := max(1, len(texts.rows) / len(texts)))
     totals = [(b.vectors.sum(0).double(), b.vectors.any(1).sum()) for _, b in texts.blocks(4096)]
     total, count = (torch.stack(column).sum(0) for column in zip(*totals, strict=True))
     model.centre.copy_(total / count.clamp(min=1))
     marks = usable_highlights(texts, labels) & settings.use_highlights
+    evidence = marks.sum() / len(texts.owners[marks].unique()) if marks.any() else length / 10
+    model.knee.fill_(max(settings.knee[0] - math.log(evidence), settings.knee[1]))
     confidence = 1 + int(marks.sum()) / settings.half_shrinkage_at
     settings = replace(settings, shrinkage=settings.shrinkage / confidence)
     summary = _summarise(model, texts, labels, marks, settings)

@@ -145,3 +145,12 @@ def test_it_works_inside_scikit_learn(data, tiny, own_cache):
     assert cross_val_score(model, texts, labels, cv=2, params={"highlights": marks}).mean() > 0.7
     search = GridSearchCV(model, {"encoder": [tiny, model.encoder]}, cv=2, error_score="raise")
     assert search.fit(texts, labels, highlights=marks).best_params_ == {"encoder": model.encoder}
+
+
+def test_one_decisive_word_is_learned_from_long_texts():
+    random = np.random.default_rng(0)
+    filler = ["we", "came", "by", "train", "on", "monday", "and", "sat", "near", "the", "door"]
+    ends = ["awful", "lovely", "terrible", "great", "horrible", "wonderful"] * 2
+    texts = [" ".join([*random.choice(filler, 300), end]) for end in ends]
+    model = ParcusClassifier().fit(texts[:6], [0, 1] * 3, ends[:6])
+    assert model.predict(texts[6:]).tolist() == [0, 1] * 3

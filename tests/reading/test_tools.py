@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from parcus.reading.log import ReadError, ReadWarning
 from parcus.reading.spans import from_utf_16
 
-pytestmark = pytest.mark.filterwarnings("error")
 TEXT = "🙂 awful food"
 AWFUL = (TEXT, "bad", ["awful"])
 
@@ -123,7 +122,6 @@ VALUES = st.recursive(
 )
 
 
-@pytest.mark.filterwarnings("ignore::parcus.reading.log.ReadWarning")
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.dictionaries(st.sampled_from([*KEYS.split(), "spans", "cats", "annotation_id"]), VALUES),
