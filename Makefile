@@ -11,10 +11,11 @@ SCOPE ?= quick
 INTO ?= reruns/$(SCOPE)
 INSTALLED := .venv/installed
 
-.PHONY: all test reproduce rows bench bench-all with-setfit site lab lock
+.PHONY: all test data reproduce rows bench bench-all with-setfit site lab lock
 
 all: $(INSTALLED)  ## Run every notebook; refresh figures/ and reports/
 	"$(BIN)/python" -m parcus.report.refresh notebooks/*.ipynb
+	"$(BIN)/python" -m parcus.report.manual
 
 test: $(INSTALLED)
 	"$(BIN)/ruff" check .
@@ -22,6 +23,9 @@ test: $(INSTALLED)
 	"$(BIN)/mypy"
 	"$(BIN)/pytest" tests
 	"$(BIN)/pytest" --nbval --nbval-current-env notebooks
+
+data: $(INSTALLED)  ## Download the benchmarks, into PARCUS_DATA if that is set
+	"$(BIN)/python" -m parcus.data.downloads
 
 reproduce: $(INSTALLED)  ## Retrain and compare with the committed rows; SCOPE=all for every row
 	"$(BIN)/python" -m parcus.experiments.reproduce $(SCOPE) "$(INTO)"

@@ -25,7 +25,13 @@ def for_spreadsheet(cell: Any) -> Any:
 def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:
     def row(tag: str, cells: Iterable[Any]) -> str:
         opening = f'<{tag} style="text-align:left">'
-        return "<tr>" + "".join(f"{opening}{for_html(x)}</{tag}>" for x in cells) + "</tr>\n"
+        return "<tr>" + "".join(f"{opening}{_unbroken(x)}</{tag}>" for x in cells) + "</tr>\n"
 
     body = "".join(row("td", line) for line in lines)
     return f"<table>\n<thead>{row('th', header)}</thead>\n<tbody>\n{body}</tbody></table>"
+
+
+def _unbroken(cell: Any) -> str:
+    """A score and its interval stay on one line."""
+    is_figure = re.fullmatch(r"[-+\d.,±()\[\] †‡*]+|not run", str(cell))
+    return for_html(cell).replace(" ", "&nbsp;") if is_figure else for_html(cell)

@@ -34,6 +34,7 @@ from parcus.models.plus import sums
 from parcus.models.texts import Texts
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class ParcusClassifier(ClassifierMixin, BaseEstimator):

@@ -72,7 +72,11 @@ def fetch(name: str) -> Path:
         if pooch.file_hash(str(path)) != checksum:
             raise ValueError(f"{path} has the wrong checksum (expected {checksum}). {advice}")
         return path
-    path = cache_dir() / "data" / name
+    return download(name, cache_dir() / "data")
+
+
+def download(name: str, folder: Path) -> Path:
+    (url, checksum), path = SOURCES[name], folder / name
     advice = f"Try again, or save the file as <folder>/{name} and set PARCUS_DATA=<folder>."
     try:
         pooch.retrieve(url, checksum, fname=path.name, path=path.parent, progressbar=True)
@@ -83,3 +87,8 @@ def fetch(name: str) -> Path:
             f"{url} gave the wrong checksum (expected {checksum}). {advice}"
         ) from error
     return path
+
+
+if __name__ == "__main__":
+    for source in SOURCES:
+        print(download(source, Path(os.environ.get("PARCUS_DATA") or cache_dir() / "data")))

@@ -1,8 +1,9 @@
 """The runs that a notebook's parameters name."""
 
+import inspect
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,12 @@ class Study:
         self.results_dir = results_folder(results_dir)
         self.scheduler, self.train = _scheduler(scheduler), as_flag("train", train)
         self.store = RowStore(self.results_dir)
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], **fixed: Any) -> "Study":
+        """Takes from a notebook's `globals()` the names that a study has."""
+        names = inspect.signature(cls).parameters
+        return cls(**{name: parameters[name] for name in names if name in parameters} | fixed)
 
     def but(self, **changes: Any) -> "Study":
         return Study(**{k: v for k, v in vars(self).items() if k != "store"} | changes)

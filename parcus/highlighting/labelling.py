@@ -28,15 +28,16 @@ class Labelling:
             raise ValueError(f"Unknown order {order!r}. Valid values: {', '.join(ORDERS)}.")
         rows = inputs.as_rows("texts", texts)
         strings = inputs.as_texts(rows)
-        # What the user's own file already says counts as answered, and isn't saved again.
+        # Labels that the texts bring train at once. Only their highlights are still asked for.
         self.given = {x.text: x for x in rows if isinstance(x, Example)}
         self.texts = [text for text in dict.fromkeys(strings) if text.strip()]
         if order != "given":
             self.texts = [self.texts[place] for place in shuffled(len(self.texts), 0)]
-        names = inputs.as_rows("classes", classes)
+        found = sorted({x.label for x in self.given.values() if x.label is not None})
+        names = found if classes is None else inputs.as_rows("classes", classes)
         self.classes = list(dict.fromkeys(inputs.as_label(*entry) for entry in enumerate(names)))
         if len(self.classes) < 2 or not self.texts:
-            raise ValueError("The highlighter needs at least one text and two different classes.")
+            raise ValueError("The highlighter needs a text, and `classes` with two or more names.")
         self.file, self.order, self._template = AnswersFile(path), order, template
         self.answers = self.file.read()
         if unknown := {x.label for x in self.examples} - set(self.classes):
@@ -52,10 +53,11 @@ class Labelling:
 
     @property
     def examples(self) -> list[Example]:
-        return [x for x in (self.given | self.answers).values() if x.label is not None]
+        both = (*self.given.values(), *self.answers.values())
+        return list({x.text: x for x in both if x.label is not None}.values())
 
     def waiting(self) -> list[str]:
-        done = {*self.answers, *(example.text for example in self.examples)}
+        done = {*self.answers, *(x.text for x in self.examples if x.highlights)}
         return [text for text in self.texts if text not in done]
 
     def shown(self) -> Example | None:

@@ -20,6 +20,7 @@ from parcus.highlighting.order import ORDERS
 class Highlighter(anywidget.AnyWidget):
     """Shows `texts` one by one. Each answer is saved to `path`, where the work later resumes.
 
+    `classes` may be left out if the texts are labelled `Example`s.
     `order` is "uncertain" (the text that the model is least sure of), "random" or "given".
     """
 
@@ -30,7 +31,7 @@ class Highlighter(anywidget.AnyWidget):
     def __init__(
         self,
         texts: Any,
-        classes: Any,
+        classes: Any = None,
         path: PathLike = "answers.jsonl",
         *,
         encoder: PathLike = DEFAULT_ENCODER,

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from parcus.reading.log import brief
+
+Choice = str | Literal[False] | None
 
 # A role's own name wins over its others. Plurals count too.
 USUAL = {
@@ -23,14 +26,16 @@ USUAL = {
 
 @dataclass(frozen=True)
 class Columns:
-    """The user's choices. None stands for the usual names."""
+    """The user's choices. None stands for the usual names, and False for no such column."""
 
     text: str | None = None
-    label: str | None = None
-    highlights: str | None = None
+    label: Choice = None
+    highlights: Choice = None
 
     def candidates(self, role: str, names: Iterable[str]) -> list[str]:
         names, chosen = list(names), getattr(self, role)
+        if chosen is False:
+            return []
         if chosen is not None:
             exact = [name for name in names if name == chosen]
             return exact or [name for name in names if plain(name) == plain(chosen)]
@@ -45,7 +50,7 @@ class Columns:
         found = self.candidates(role, names)
         if len(found) > 1:
             raise ValueError(f"each of {found} could hold the {role}. Choose with {role}_column=")
-        if not found and (needed or getattr(self, role) is not None):
+        if not found and (needed or getattr(self, role)):
             raise ValueError(self.missing(role, names))
         return found[0] if found else None
 

@@ -10,7 +10,7 @@ from parcus.data.example import Example
 from parcus.files import PathLike
 from parcus.reading import limits, tools
 from parcus.reading.answers import FORMAT_KEY, answer_votes
-from parcus.reading.columns import Columns
+from parcus.reading.columns import Choice, Columns
 from parcus.reading.decoding import decode
 from parcus.reading.log import Log, ReadWarning, Records, brief, located
 from parcus.reading.records import looks_like_json, read_json
@@ -40,8 +40,8 @@ def read_examples(
     path: PathLike,
     *,
     text_column: str | None = None,
-    label_column: str | None = None,
-    highlights_column: str | None = None,
+    label_column: Choice = None,
+    highlights_column: Choice = None,
     format: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -55,6 +55,7 @@ def read_examples(
     The arguments settle what the file leaves open. `format` is "table", "label-studio", "doccano",
     "prodigy" or "parcus"; `offsets` is "code-points" or "utf-16"; `markup=False` keeps `**` and
     `<POS>` as text; `label_from_spans` gives a text without a class the name of its spans.
+    A column given as False isn't looked for.
     The result's `report` says what was read, and anything lost is also a warning.
     """
     for name, value, valid in (("format", format, FORMATS), ("offsets", offsets, UNITS)):
@@ -144,7 +145,6 @@ def _summary(path: Path, format: str, examples: list[Example]) -> str:
     parts += [f"{len(counts) - 20:,} more classes"] * (len(counts) > 20)
     parts += [f"{unlabelled:,} without a label"] * bool(unlabelled)
     highlighted = sum(bool(example.highlights) for example in examples)
-    return (
-        f"Read {len(examples):,} texts from {path.name} (format: {format}): {', '.join(parts)}. "
-        f"{highlighted:,} have highlights."
-    )
+    marks = f" {highlighted:,} have highlights." * bool(counts or highlighted)
+    source = f"{path.name} (format: {format})"
+    return f"Read {len(examples):,} texts from {source}: {', '.join(parts)}.{marks}"

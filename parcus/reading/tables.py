@@ -43,7 +43,7 @@ def table_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     names, columns = names_in(records), options.columns
     text_name = columns.find("text", names, needed=True)
     label_name, marks_name = columns.find("label", names), columns.find("highlights", names)
-    if label_name is None and len(names) > 1:
+    if label_name is None and columns.label is None and len(names) > 1:
         log.note(f"No labels: {columns.missing('label', names)}", warn=True)
     if others := [name for name in names if name not in (text_name, label_name, marks_name)]:
         log.note(f"Left the columns {brief(others, 200)} unused")

@@ -1,6 +1,7 @@
 """The paper's claims, each as a test on paired differences between run rows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -119,15 +120,25 @@ def on_ablations(rows: pd.DataFrame) -> list[Claim]:
     ]
 
 
-def on_a_and_n(rows: pd.DataFrame) -> list[Claim]:
-    """Section 4.4."""
+def _region_gap(rows: pd.DataFrame, first: str, second: str) -> Interval:
+    """The paired difference between two regions of the a-versus-N grid."""
     cells = records(rows[rows.model == "a-versus-n"], "cells")
     cells = cells.reindex(columns=["split", "a", "prototypes", "score"])
+    a, b = (cells.query(region).groupby("split").score.mean() for region in (first, second))
+    return Interval.of(a - b)
 
-    def gap(first: str, second: str) -> Interval:
-        a, b = (cells.query(region).groupby("split").score.mean() for region in (first, second))
-        return Interval.of(a - b)
 
+def one_prototype(rows: pd.DataFrame) -> list[Claim]:
+    regions = {a: [f"a == {a} and prototypes {n}" for n in (">= 5", "== 1")] for a in (100, 1000)}
+    return [
+        _judge(f"At a = {a:,}, one prototype is too few", {"N ≥ 5 − N = 1": _region_gap(rows, *x)})
+        for a, x in regions.items()
+    ]
+
+
+def on_a_and_n(rows: pd.DataFrame) -> list[Claim]:
+    """Section 4.4."""
+    gap = partial(_region_gap, rows)
     strict = "a >= 100 and prototypes >= 5"
     return [
         _judge(

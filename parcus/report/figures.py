@@ -105,6 +105,19 @@ def word_bars(lists: Mapping[str, Mapping[str, float]], highlighted: Collection[
     return figure
 
 
+def reliability(bins: pd.DataFrame, least: int = 30) -> Figure | None:
+    """Accuracy against confidence, for the bins with `least` texts or more."""
+    if bins.empty:
+        return None
+    figure, [ax] = panels()
+    ax.plot([30, 100], [30, 100], "--", color=GREY, linewidth=1)
+    for (case, own), marker in zip(bins[bins.texts >= least].groupby("case"), cycle("osD")):
+        ax.plot(own.confidence, own.accuracy, marker=marker, markersize=5, label=case)
+    ax.set(xlabel="confidence (%)", ylabel="test accuracy (%)")
+    ax.legend()
+    return figure
+
+
 def _curve(ax: Any, points: Mapping[Any, Interval], colour: str, marker: str) -> Line2D:
     xs, ys = list(points), list(points.values())
     ax.fill_between(xs, [y.low for y in ys], [y.high for y in ys], color=colour, alpha=0.13, lw=0)

@@ -15,7 +15,7 @@ from IPython import get_ipython
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from parcus.escaping import html_table
+from parcus.escaping import for_html, html_table
 from parcus.experiments.study import Study, project_root, results_folder
 from parcus.files import PathLike, write_atomically
 from parcus.report.style import use_style
@@ -39,6 +39,11 @@ class Page:
 
     def say(self, markdown: str) -> None:
         display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
+
+    def quote(self, text: str) -> None:
+        """Plain text, which may hold a user's words."""
+        html = "<p>" + for_html(text).replace("\n", "<br>") + "</p>"
+        display({"text/html": html, "text/plain": text}, raw=True)
 
     def table(self, frame: pd.DataFrame | Sequence[Any], empty: str = "Not run.") -> None:
         frame = pd.DataFrame(frame)
@@ -67,7 +72,7 @@ class Page:
         runs = {run: study.store.read(run) for study in studies for run in study.runs()}
         done = [row for row in runs.values() if row]
         minutes = sum(row["seconds"] for row in done) / 60
-        text = f"This page reads {len(done):,} runs, which took {minutes:,.0f} core-minutes."
+        text = f"This page reads {len(done):,} runs, which took {minutes:,.1f} core-minutes."
         if len(done) < len(runs):
             text += (
                 f" Another {len(runs) - len(done):,} are **not run**. To train them:\n\n"

@@ -29,6 +29,10 @@ class Interval:
         half = stats.t.ppf(0.975, len(x) - 1) * stats.sem(x) if len(x) >= MIN_SPLITS else math.nan
         return cls(mean, mean - half, mean + half, len(x))
 
+    @property
+    def brief(self) -> str:
+        return f"{self.mean:.1f}" if self.n else "not run"
+
     def above(self, bound: float = 0) -> str:
         """The verdict on "the true mean is above `bound`"."""
         return HOLDS if self.low > bound else FAILS if self.high <= bound else UNCLEAR
@@ -72,10 +76,6 @@ def all_hold(verdicts: Sequence[str]) -> str:
 
 def most_hold(verdicts: Sequence[str]) -> str:
     half = len(verdicts) / 2
-    return (
-        HOLDS
-        if verdicts.count(HOLDS) > half
-        else FAILS
-        if verdicts.count(FAILS) >= half
-        else UNCLEAR
-    )
+    if verdicts.count(HOLDS) > half:
+        return HOLDS
+    return FAILS if verdicts.count(FAILS) >= half else UNCLEAR

@@ -83,3 +83,9 @@ def test_the_least_certain_text_comes_next(start, sample):
 def test_the_class_with_fewer_answers_comes_first():
     guesses = np.array([[0.51, 0.49], [0.1, 0.9], [0.3, 0.7]])
     assert [least_sure(guesses, answers) for answers in ([4, 6], [5, 5], [6, 4])] == [0, 0, 2]
+
+
+def test_a_labelled_text_is_offered_for_highlighting_and_keeps_its_label(start):
+    widget = start(given := [Example("cold", "bad"), Example("so nice", "good", ((3, 7),))])
+    assert [chosen for _, _, chosen in widget.view["classes"]] == [True, False]
+    assert act(widget, "answer") == "" and widget.examples == given

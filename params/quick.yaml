@@ -1,0 +1,7 @@
+# One real slice of Table 3.
+train: true
+datasets: [spouse]
+models: [regexp, regexp-masked, nbow, parcus-no-highlights, parcus]
+train_sizes: [10]
+splits: 3
+results_dir: reruns/slice

@@ -1,0 +1,155 @@
+"""parcus-plus against its goals, its peers and its own ablations."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from parcus.classifier.estimator import DEFAULT_ENCODER
+from parcus.data.registry import DATASETS
+from parcus.experiments.registry import PLUS_ABLATIONS
+from parcus.experiments.run import BERT, MINILM
+from parcus.report.statistics import Interval, at, paired, scores
+from parcus.report.tables import records
+
+PLUS = "parcus-plus"
+POSTS = [(dataset, size) for dataset in ("tweets", "hatexplain") for size in (24, 96)]
+# Set before any test run: (dataset, size, encoder) → score.
+GOALS = {
+    **{("movies", 10, BERT): 80, ("movies", 50, BERT): 85, ("movies", 200, BERT): 88},
+    ("movies", 10, DEFAULT_ENCODER): 88,
+    **{("spouse", 10, BERT): 41, ("spouse", 60, BERT): 47},
+}
+LEAD_GOAL = 3
+
+
+def cell(rows: pd.DataFrame, dataset: str, model: str, size: int, encoder: str) -> Interval:
+    return Interval.of(at(scores(rows[rows.encoder == encoder], dataset, model), size))
+
+
+def lead(rows: pd.DataFrame, dataset: str, size: int, encoder: str, *models: str) -> Interval:
+    return Interval.of(at(paired(rows[rows.encoder == encoder], dataset, *models), size))
+
+
+def name(dataset: str, size: int) -> str:
+    return f"{DATASETS[dataset].title} {size}"
+
+
+def short(encoder: str) -> str:
+    return "BERT" if encoder == BERT else encoder.rpartition("/")[2]
+
+
+def score_goals(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"examples": name(dataset, size), "encoder": short(encoder), PLUS: f"{x}", "goal": goal}
+        | {"met": _met(x, goal)}
+        for (dataset, size, encoder), goal in GOALS.items()
+        for x in [cell(rows, dataset, PLUS, size, encoder)]
+    )
+
+
+def lead_goals(rows: pd.DataFrame, model: str, peers: Sequence[str], goal: float) -> pd.DataFrame:
+    """`model`'s paired lead over each peer, on the same encoder."""
+    lines = []
+    for dataset, size in POSTS:
+        leads = {peer: lead(rows, dataset, size, MINILM, model, peer) for peer in peers}
+        lines.append(
+            {
+                "examples": name(dataset, size),
+                "ours": cell(rows, dataset, model, size, MINILM).brief,
+            }
+            | {f"lead over {peer}": f"{x:+}" for peer, x in leads.items()}
+            | {"met": _met(min(leads.values(), key=lambda x: (x.n > 0, x.mean)), goal)}
+        )
+    return pd.DataFrame(lines)
+
+
+def all_goals(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    return [
+        score_goals(rows),
+        lead_goals(rows, PLUS, ["setfit", "sentence-logreg"], LEAD_GOAL),
+        lead_goals(rows, f"{PLUS}-no-highlights", ["sentence-logreg"], 0),
+    ]
+
+
+def tally(rows: pd.DataFrame) -> str:
+    met = pd.concat(all_goals(rows)).met
+    return f"It meets **{(met == 'yes').sum()} of the {len(met)} goals** for its scores"
+
+
+def ablations(rows: pd.DataFrame) -> pd.DataFrame:
+    """The paired change without each ingredient. A star: its 95% interval excludes zero."""
+    cases = [("movies", 10, BERT), ("spouse", 10, BERT)]
+    cases += [("tweets", 24, MINILM), ("hatexplain", 24, MINILM)]
+
+    def change(x: Interval) -> str:
+        return f"{round(x.mean, 1) + 0:+.1f}{' *' * int(x.low * x.high > 0)}" if x.n else "not run"
+
+    return pd.DataFrame(
+        {"": model.removeprefix(f"{PLUS}-").replace("-", " ")}
+        | {name(*case[:2]): change(lead(rows, *case, model, PLUS)) for case in cases}
+        for model in PLUS_ABLATIONS
+    )
+
+
+def encoders(rows: pd.DataFrame) -> pd.DataFrame:
+    """Validation scores, best mean first."""
+    own = rows[rows.model == f"{PLUS}-development"].astype({"validation": float})
+    own = own.assign(case=list(map(name, own.dataset, own.train_size)))
+    table = own.pivot_table("validation", own.encoder.map(short), "case")
+    return table.assign(mean=table.mean(axis=1)).sort_values("mean")[::-1].round(1).reset_index()
+
+
+def reliability(rows: pd.DataFrame) -> pd.DataFrame:
+    """Confidence and accuracy by bin, pooled over splits, at each dataset's smallest size."""
+    own = rows[(rows.model == PLUS) & (rows.encoder == DEFAULT_ENCODER)]
+    bins = records(
+        own[own.train_size == own.groupby("dataset").train_size.transform("min")], "bins"
+    )
+    if bins.empty:
+        return bins
+    totals = bins.groupby(["dataset", "train_size", "bin"]).sum().reset_index()
+    return totals.assign(
+        case=list(map(name, totals.dataset, totals.train_size)),
+        confidence=100 * totals.confidence / totals.texts,
+        accuracy=100 * totals.right / totals.texts,
+    )
+
+
+def calibration(bins: pd.DataFrame) -> pd.DataFrame:
+    if bins.empty:
+        return bins
+    columns = {"mean confidence": bins.confidence, "accuracy": bins.accuracy}
+    columns["calibration error"] = (bins.confidence - bins.accuracy).abs()
+    weights = bins.texts / bins.groupby("case").texts.transform("sum")
+    means = pd.DataFrame(columns).mul(weights, axis=0).groupby(bins.case.rename("examples")).sum()
+    return means.round(1).reset_index()
+
+
+def agreement(rows: pd.DataFrame) -> pd.DataFrame:
+    own = rows[(rows.dataset == "movies") & rows.model.isin([PLUS, f"{PLUS}-no-highlights"])]
+    titles = {"top_ten": "top ten", "average_precision": "average precision", "chance": "chance"}
+    return pd.DataFrame(
+        {"model": model, "encoder": short(encoder), "examples": size}
+        | records(group, "agreement")[list(titles)].mean().round(1).rename(titles).to_dict()
+        for (model, encoder, size), group in own.groupby(["model", "encoder", "train_size"])
+        if size in (10, 200)
+    )
+
+
+def orders(rows: pd.DataFrame) -> pd.DataFrame:
+    """Validation macro-F1 as the answers come, in each order."""
+    curves = [records(rows[rows.model == f"order-{x}"], "curve") for x in ("random", "uncertain")]
+    if any(curve.empty for curve in curves):
+        return pd.DataFrame()
+    both = curves[0].merge(curves[1], on=["split", "answers"]).query("answers > 10")
+    groups = [*both.groupby("answers"), ("mean", both.groupby("split").mean(numeric_only=True))]
+    return pd.DataFrame(
+        {"answers": answers, "random": f"{x.score_x.mean():.1f}"}
+        | {"uncertain": f"{x.score_y.mean():.1f}"}
+        | {"difference": f"{Interval.of(x.score_y - x.score_x):+}"}
+        for answers, x in groups
+    )
+
+
+def _met(x: Interval, goal: float) -> str:
+    return "not run" if not x.n else "yes" if x.mean >= goal else "no"
