@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from parcus.classifier.estimator import ParcusClassifier
     from parcus.data.example import Example
-    from parcus.highlighting.widget import Highlighter
+    from parcus.highlighting.widget import Highlighter as Highlighter
     from parcus.reading.reader import read_examples
 
-__all__ = ["Example", "Highlighter", "ParcusClassifier", "read_examples"]
+__all__ = ["Example", "ParcusClassifier", "read_examples"]  # Highlighter needs an extra
 
 # Loaded on first use, so that `import parcus` costs nothing and reading a file needs no torch.
 _HOMES = {
@@ -27,4 +27,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

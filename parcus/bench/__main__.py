@@ -12,7 +12,7 @@ RESOURCES = {
     job.__name__: job
     for job in (
         *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
-        *(classifier.fitting, classifier.prediction, classifier.flatness),
+        *(classifier.fitting, classifier.refitting, classifier.prediction, classifier.flatness),
     )
 }
 

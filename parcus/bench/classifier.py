@@ -1,8 +1,10 @@
 """`ParcusClassifier` on tweets: the time to fit and to predict, and its working memory."""
 
+import tempfile
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
+from pathlib import Path
 
 import torch
 
@@ -12,6 +14,7 @@ from parcus.data.social import TWEETS
 from parcus.encoding.pretrained import load_pretrained
 from parcus.experiments.peers import SetFit, load_setfit
 from parcus.experiments.run import MINILM
+from parcus.highlighting.labelling import Labelling
 
 
 def fitting() -> Iterator[Measure]:
@@ -20,6 +23,17 @@ def fitting() -> Iterator[Measure]:
     model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
     SetFit().fit(model, list(TWEETS.draw(24, 0, 0).train), seed=0)
     yield Measure("fitting 24 tweets", "s", ours, "SetFit", time.perf_counter() - start)
+
+
+def refitting() -> Iterator[Measure]:
+    """What the highlighter does after an answer, with the default encoder."""
+    pool = TWEETS.load().train
+    texts = [*pool[:60], *(example.text for example in pool[60:500])]
+    with tempfile.TemporaryDirectory() as folder:
+        template = ParcusClassifier(device="cpu", cache=True)
+        job = Labelling(texts, range(3), Path(folder, "answers.jsonl"), template, "uncertain")
+        seconds = side_by_side({"ours": lambda: job.answer(0)}, rounds=5)["ours"]
+    yield Measure("a highlighter's answer after 60 tweets", "s", seconds, "the goal", 1)
 
 
 def prediction() -> Iterator[Measure]:

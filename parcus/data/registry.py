@@ -13,3 +13,4 @@ DATASETS: dict[str, Benchmark] = {
     "hatexplain": HATEXPLAIN,
     "sample": SAMPLE,
 }
+BUILT_IN_DATASETS = dict(DATASETS)

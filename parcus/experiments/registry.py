@@ -116,3 +116,4 @@ FEW_SHOT: dict[str, Recipe] = {
 }
 
 MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS
+BUILT_IN_MODELS = dict(MODELS)

@@ -11,9 +11,11 @@ from filelock import Timeout
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
+from parcus.data.registry import BUILT_IN_DATASETS, DATASETS
 from parcus.devices import resolve_device
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, load_encoder
+from parcus.experiments.registry import BUILT_IN_MODELS, MODELS
 from parcus.experiments.run import Row, Run
 from parcus.experiments.store import RowStore
 
@@ -67,7 +69,9 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
 def _locally(runs: Sequence[Run], store: RowStore, device: str) -> Iterator[Run]:
     workers = min(torch.get_num_threads(), psutil.virtual_memory().available // WORKER_BYTES)
     quick = all(run.dataset == "sample" for run in runs) or len(runs) == 1
-    if quick or resolve_device(device).type != "cpu":
+    # A new process knows nothing of what this one has added to the registries.
+    added = MODELS != BUILT_IN_MODELS or DATASETS != BUILT_IN_DATASETS
+    if quick or added or resolve_device(device).type != "cpu":
         workers = 1
     pool = Parallel(max(1, workers), return_as="generator_unordered", batch_size=1)
     # First all that nobody else is working on; then wait for, or take over, the rest.

@@ -1,0 +1,74 @@
+import io
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from parcus.experiments.registry import TABLE_3
+from parcus.experiments.study import COLUMNS, Study
+from parcus.report import claims, few_shot, tables
+from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval
+
+LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
+
+
+def rows_of(size=10, **gains):
+    rows = [
+        {"dataset": "spouse", "model": model.replace("_", "-"), "train_size": size, "split": split}
+        | {"protocol": "cpu", "score": 30.0 + LUCK[split] + gain, "details": {}}
+        for model, own in gains.items()
+        for split, gain in enumerate(own)
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def test_an_interval_is_students():
+    x = Interval.of([1, 4, float("nan"), 2, 8])
+    assert (x.low, x.high) == pytest.approx(
+        stats.ttest_1samp([1, 4, 2, 8], 0).confidence_interval()
+    )
+
+
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [([2, 3, 2, 3], HOLDS), ([-2, -3, -2, -3], FAILS), ([5, -4, 1, 0], UNCLEAR), ([9, 9], UNCLEAR)],
+)
+def test_a_verdict_follows_the_paired_differences(gains, verdict):
+    found = claims.all_claims(rows_of(parcus=gains, parcus_avg=[0] * 4)).set_index("claim")
+    assert found.verdict["Averaging the tokens hurts on SPOUSE"] == verdict
+    assert found.evidence["Averaging the tokens hurts on MovieReview"].endswith("not run")
+
+
+def test_beating_the_baselines_means_beating_each():
+    others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
+    for dan, verdict in (([0] * 4, HOLDS), ([9] * 4, FAILS), ([], UNCLEAR)):
+        rows = rows_of(parcus=[2, 3, 2, 3], **others | {"dan": dan})
+        assert claims.against_baselines(rows)[0].verdict == verdict
+
+
+def test_claims_refuse_mixed_protocols():
+    rows = rows_of(parcus=[0, 0]).assign(protocol=["cpu", "paper"])
+    with pytest.raises(ValueError, match="one protocol"):
+        claims.all_claims(rows)
+
+
+def test_the_table_tells_ours_the_papers_and_the_missing_apart():
+    table = tables.table3(Study(["spouse", "movies"], list(TABLE_3)), rows_of(parcus=[0, 0]))
+    cells = pd.read_csv(io.StringIO(tables.to_csv(table))).set_index(tables.KEYS).sort_index()
+    assert cells.loc["spouse", "parcus", 10].tolist()[:5] == ["cpu", 2, 40, 14.14, 34]
+    assert cells.loc["spouse", "parcus", 60].n_splits == 0
+    assert "| parcus | ours |  | 40.0 ± 14.1 (2) | not run |" in tables.to_markdown(table)
+    illegible = table[table.status == "illegible"]
+    assert len(illegible) and illegible.paper_mean.isna().all()
+    assert tables.to_latex(table).count("illegible") == len(illegible)
+
+
+def test_a_goal_needs_the_lead_over_every_peer():
+    def met(**peers):
+        rows = rows_of(24, parcus_plus=[5] * 4, **peers)
+        rows = rows.assign(dataset="tweets", encoder=few_shot.MINILM)
+        return few_shot.all_goals(rows)[1].met[0]
+
+    assert met(setfit=[1] * 3, sentence_logreg=[0] * 4) == "yes"
+    assert met(setfit=[4] * 3, sentence_logreg=[0] * 4) == "no"
+    assert met(sentence_logreg=[0] * 4) == "not run"

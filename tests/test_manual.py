@@ -1,0 +1,55 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from parcus.data.registry import DATASETS
+from parcus.experiments.registry import MODELS
+from parcus.report import manual, tables
+from parcus.report.headline import Headline
+
+ROOT = Path(__file__).parents[1]
+each_page = pytest.mark.parametrize("page", manual.pages(), ids=lambda page: page.name)
+
+
+def snippets(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", filter(snippets, manual.pages()), ids=lambda page: page.name)
+def test_the_snippets_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = {"models": dict(MODELS), "datasets": dict(DATASETS)}
+    try:
+        exec("\n".join(snippets(page)), {"__name__": "snippets"})
+    finally:
+        for registry, kept in zip((MODELS, DATASETS), before.values(), strict=True):
+            registry.clear()
+            registry.update(kept)
+
+
+@each_page
+def test_generated_figures_are_fresh(page):
+    text = page.read_text("utf-8")
+    assert manual.filled(text) == text, "run make"
+
+
+def test_the_committed_tables_are_fresh():
+    results = Headline()
+    expected = {
+        "table3.csv": tables.to_csv(results.table3),
+        "table3.md": tables.to_markdown(results.table3),
+        "table3.tex": tables.to_latex(results.table3),
+        "claims.csv": results.claims.to_csv(index=False, lineterminator="\n"),
+    }
+    assert {name: (ROOT / "reports" / name).read_text("utf-8") for name in expected} == expected
+
+
+def test_imports_run_one_way():
+    layout = (ROOT / "docs/extending.md").read_text("utf-8").split("## Adding")[0]
+    order = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", layout, re.MULTILINE)))
+    for path in (ROOT / "parcus").glob("*/*.py"):
+        nodes = [x for x in ast.walk(ast.parse(path.read_bytes())) if isinstance(x, ast.ImportFrom)]
+        parts = {x.module.split(".")[1] for x in nodes if x.module.startswith("parcus.")}
+        assert not parts & set(order[order.index(path.parent.name) + 1 :]), path

@@ -1,0 +1,77 @@
+"""The notebooks as batch jobs. nbval checks them as they are committed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+import yaml
+
+from parcus import ParcusClassifier
+from parcus.data.sample import SAMPLE_FILE
+from parcus.experiments.registry import TABLE_3
+from parcus.experiments.study import Study
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def papermill(number, folder, **parameters):
+    command = [sys.executable, "-m", "papermill", NOTEBOOKS[number], "out.ipynb"]
+    command += [str(x) for name, value in parameters.items() for x in ("-p", name, value)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def code_cells(path):
+    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_it_is_stored_executed_and_quiet(path):
+    cells = code_cells(path)
+    assert cells[0].metadata.tags == ["parameters"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert not any(x.output_type in ("stream", "error") for cell in cells for x in cell.outputs)
+
+
+@pytest.mark.parametrize("path", (ROOT / "params").glob("*.yaml"), ids=lambda path: path.stem)
+def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
+    defaults, given = {}, yaml.safe_load(path.read_text())
+    exec(code_cells(NOTEBOOKS[3])[0].source, defaults)
+    assert set(given) <= set(defaults)
+    study = Study.from_parameters(defaults | {"models": list(TABLE_3)} | given)
+    assert study.train and study.runs() and study.results_dir != ROOT / "reports"
+
+
+def test_a_rerun_of_table_3_stays_in_its_folder(tmp_path, tiny):
+    names = {"datasets": "sample", "models": "nbow,bow-logreg", "train_sizes": "6,10", "splits": 2}
+    done = papermill(3, tmp_path, **names, train="true", encoder=tiny, results_dir="mine")
+    assert done.returncode == 0, done.stderr
+    assert pd.read_csv(tmp_path / "mine/table3.csv").n_splits.tolist() == [2] * 4
+    assert (tmp_path / "mine/figures/table3_learning_curves.png").exists()
+
+
+def test_a_misspelt_parameter_fails(tmp_path):
+    done = papermill(4, tmp_path, split=3)
+    assert done.returncode and "Valid names: train_size, train, splits" in done.stderr
+
+
+def test_your_own_data_as_a_batch_job(tmp_path):
+    lines = SAMPLE_FILE.read_text().replace("negative", "<script>").splitlines()[:21]
+    (tmp_path / "mine.csv").write_text("\n".join([*lines, "Not labelled yet,"]))
+    (tmp_path / "new.csv").write_text("Nr;Comment\n01;=Rude and cold\n02;\n03;Wonderful food\n")
+    done = papermill(10, tmp_path, train_file="mine.csv", predict_file="new.csv", output_dir="out")
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(tmp_path / "out/predictions.csv", dtype=str, keep_default_na=False)
+    assert table[["Nr", "Comment", "predicted_class"]].to_numpy().tolist() == [
+        ["01", "'=Rude and cold", "<script>"],
+        ["02", "", ""],
+        ["03", "Wonderful food", "positive"],
+    ]
+    assert ParcusClassifier.load(tmp_path / "out/model").predict(["Superb"]) == ["positive"]
+    shown = [x.get("data", {}) for cell in code_cells(tmp_path / "out.ipynb") for x in cell.outputs]
+    assert not any(
+        "<script" in x.get(f"text/{kind}", "") for x in shown for kind in ("html", "markdown")
+    )
