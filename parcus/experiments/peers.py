@@ -89,6 +89,6 @@ def _sentence_transformer(encoder: str, device: str) -> Any:
     return SentenceTransformer(encoder, device=where, model_kwargs={"use_safetensors": True})
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)  # so that the test sets outlast the training sets between their uses
 def _sentence_vectors(encoder: str, device: str, texts: tuple[str, ...]) -> Any:
     return _sentence_transformer(encoder, device).encode(list(texts), show_progress_bar=False)
