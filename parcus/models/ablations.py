@@ -7,6 +7,7 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
+from parcus.models.base import project
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
 
@@ -19,14 +20,17 @@ class AveragedParcus(Parcus):
 
 
 class BilinearParcus(Parcus):
-    """tanh(xᵀ W_b p) in place of the cosine. W_b starts as a `torch.nn.Linear`."""
+    """tanh(xᵀ W_b p) in place of the cosine, with W_b a `torch.nn.Linear` over the dimension.
+
+    Without that division, Adam's first step saturates the tanh, and the result is a lottery.
+    """
 
     def __init__(self, dimensions: int, classes: int, **settings: Any) -> None:
         super().__init__(dimensions, classes, **settings)
         self.bilinear = nn.Linear(dimensions, dimensions, bias=False)
 
     def similarity(self, x: Tensor) -> Tensor:
-        return torch.tanh(x @ self.bilinear(self.prototypes).T)
+        return torch.tanh(project(x, self.bilinear(self.prototypes) / x.shape[1]))
 
 
 class KMeansParcus(Parcus):

@@ -36,3 +36,8 @@ class TextModel(nn.Module):
 
     def loss(self, texts: Texts, labels: Tensor) -> Tensor:
         return F.cross_entropy(self(texts), labels) + self.penalty()
+
+
+def project(x: Tensor, weight: Tensor) -> Tensor:
+    """`x @ weight.T`. In this order, `torch.vmap` makes one product of all models' weights."""
+    return (weight @ x.T).T

@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from parcus.models.base import TextModel
+from parcus.models.base import TextModel, project
 from parcus.models.texts import Texts
 
 
@@ -65,7 +65,7 @@ class Nbow2(TextModel):
 
     def forward(self, texts: Texts) -> Tensor:
         # Projecting first gives the same logits without a scaled copy of every token.
-        z = texts.vectors @ torch.cat([self.importance.weight, self.linear.weight]).T
+        z = project(texts.vectors, torch.cat([self.importance.weight, self.linear.weight]))
         return texts.mean(z[:, :1] * z[:, 1:]) + self.linear.bias
 
 
@@ -81,7 +81,7 @@ class Mlp(TextModel):
         self.register_buffer("boost", torch.tensor(float(boost)))
 
     def forward(self, texts: Texts) -> Tensor:
-        y = self.linear(self.hidden(texts.vectors).relu())
+        y = self.linear((project(texts.vectors, self.hidden.weight) + self.hidden.bias).relu())
         if self.training:
             y = y * self.boost ** texts.highlighted[:, None]
         return texts.sum(y)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parcus.models.base import TextModel
+from parcus.models.base import TextModel, project
 from parcus.models.texts import Texts
 
 
@@ -20,7 +20,7 @@ class Convolution(nn.Module):
 
     def forward(self, x: Tensor, owners: Tensor) -> Tensor:
         # Projecting each token once, then shifting, avoids a copy of every window.
-        z = (x @ self.linear.weight.reshape(-1, x.shape[1]).T).unflatten(1, (-1, self.width))
+        z = project(x, self.linear.weight.reshape(-1, x.shape[1])).unflatten(1, (-1, self.width))
         y: Tensor = self.linear.bias
         for j in range(self.width):
             inside = F.pad(owners, (0, j), value=-1)[j:] == owners

@@ -113,13 +113,13 @@ def agreement(table: pd.DataFrame, model: str = "parcus") -> str:
     )
 
 
-def far_cells(table: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
-    cells = distances(table)
-    cells = cells[cells.distance.abs() > limit][
-        [*KEYS, "n_splits", "mean", "paper_mean", "distance"]
-    ]
+def far_cells(table: pd.DataFrame, rows: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
+    winners = rows.assign(winner=rows.details.map(lambda x: x.get("winner")).astype(float))
+    cells = distances(table).join(winners.groupby(KEYS).winner.mean(), on=KEYS)
+    columns = [*KEYS, "n_splits", "mean", "winner", "paper_mean", "distance"]
     names = {"train_size": "size", "n_splits": "splits", "mean": "ours", "paper_mean": "paper"}
-    return cells.rename(columns=names).round(1)
+    far = cells[cells.distance.abs() > limit][columns].rename(columns=names)
+    return far.round(1).astype(object).fillna("")
 
 
 def contrasts(
