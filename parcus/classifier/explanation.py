@@ -1,5 +1,6 @@
 """Why a classifier decided as it did, and what it looks for: as data, and in colour."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -32,7 +33,7 @@ class Explanation:
 
     def deciding_words(self, count: int = 3) -> list[str]:
         """The strongest words for the predicted class, without those under a fifth of the first."""
-        ranked = sorted(self.words, key=lambda word: -word.share)
+        ranked = sorted((x for x in self.words if _is_word(x.word)), key=lambda x: -x.share)
         strong = [w.word for w in ranked if w.share > 0 and w.share >= ranked[0].share / 5]
         return list(dict.fromkeys(strong))[:count]
 
@@ -70,6 +71,9 @@ class Concept(NamedTuple):
 
 
 class Concepts(list[Concept]):
+    def __repr__(self) -> str:
+        return "\n".join(f"{concept.label!r}: {', '.join(concept.words)}" for concept in self)
+
     def _repr_html_(self) -> str:
         lines = [(concept.label, ", ".join(concept.words)) for concept in self]
         return html_table(["speaks for", "nearest words"], lines)
@@ -96,9 +100,14 @@ def nearest_words(encoded: list[Tokens], matches: NDArray[Any], count: int = 30)
     for tokens, own in zip(encoded, pieces, strict=True):
         for (start, end), row in zip(*by_word(tokens, own), strict=True):
             word = tokens.text[start:end].lower()
-            if row[-1] and (word[0].isalnum() or not word.isascii()):
+            if row[-1] and _is_word(word):
                 totals[word] = totals.get(word, 0) + row
     return [
         sorted(totals, key=lambda word: -totals[word][k] / totals[word][-1])[:count]
         for k in range(matches.shape[1])
     ]
+
+
+def _is_word(text: str) -> bool:
+    """Punctuation takes on its sentence's meaning in the encoder, but tells a reader nothing."""
+    return text[0].isalnum() or unicodedata.category(text[0]) == "So"

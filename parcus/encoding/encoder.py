@@ -147,7 +147,7 @@ def best_layers(name: str) -> Layers:
     return "mean" if plain and not name.startswith("sentence-transformers/") else "last"
 
 
-def chunks(texts: Iterable[str], characters: int = 150_000) -> Iterator[list[str]]:
+def chunks(texts: Iterable[str], characters: int = 300_000) -> Iterator[list[str]]:
     """Runs of texts, large enough to fill the batches and small enough to bound memory."""
     chunk: list[str] = []
     size = 0
