@@ -1,5 +1,6 @@
 """The notebooks as batch jobs. nbval checks them as they are committed."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,15 @@ def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
     assert set(given) <= set(defaults)
     study = Study.from_parameters(defaults | {"models": list(TABLE_3)} | given)
     assert study.train and study.runs() and study.results_dir != ROOT / "reports"
+
+
+@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9])
+def test_without_rows_it_says_not_run(number, tmp_path, capsys):
+    defaults, *cells = (cell.source for cell in code_cells(NOTEBOOKS[number]))
+    stored = [cell for cell in cells if not re.search(r"\blive|\bwhy\b", cell)]
+    exec("\n".join([defaults, f"results_dir = {str(tmp_path)!r}", *stored]), {})
+    shown = capsys.readouterr().out
+    assert "not run" in shown and not re.search(r"\bnan\b", shown)
 
 
 def test_a_rerun_of_table_3_stays_in_its_folder(tmp_path, tiny):

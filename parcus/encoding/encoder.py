@@ -42,7 +42,6 @@ class Encoder:
         tokenizer, model = load_pretrained(name)
         self.model = model.to(self.device).eval()
         self.dimensions: int = model.config.hidden_size
-        self.unknown_id: int | None = tokenizer.unk_token_id
         self.tokenizer = tokenizer.backend_tokenizer
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()

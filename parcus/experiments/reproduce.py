@@ -16,10 +16,10 @@ from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import results_folder
 
-# On another processor, rounding can change which configuration wins. Retraining one split from
-# other random starts moves its score by up to about this many points.
+# On another processor, rounding can change which configuration wins, and so move one split's
+# score by several points. Losing the highlights moves it by more.
 ONE_SPLIT_TOLERANCE = 8.0
-LOSS_TOLERANCE = 1e-3  # relative
+LOSS_TOLERANCE = 1e-4  # relative; other instruction sets leave all six stored digits alone
 
 QUICK = [
     Run("spouse", "loss-probe", 10),

@@ -186,6 +186,8 @@ def tally(claims: pd.DataFrame) -> str:
     unclear = claims[claims.verdict == UNCLEAR]
     waiting = int(unclear.evidence.str.contains("not run|too few").sum())
     holds, fails = "holds" if holding == 1 else "hold", "doesn't" if failing == 1 else "don't"
-    text = f"Of the paper's {len(claims)} claims, **{holding} {holds}**, **{failing} {fails}**, and "
+    text = (
+        f"Of the paper's {len(claims)} claims, **{holding} {holds}**, **{failing} {fails}**, and "
+    )
     text += f"for **{len(unclear)} we can't tell**"
     return text + (f" ({waiting} of these lack runs)." if waiting else ".")

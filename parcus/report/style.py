@@ -7,9 +7,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = BLUE, ORANGE, GREEN, PURPLE, SKY, AMBER, GREY = (
-    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00", "#666666"),
-)
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#E69F00", "#666666")
+BLUE, ORANGE, *_, GREY = COLOURS
 
 
 def use_style() -> None:
