@@ -31,6 +31,12 @@ class Explanation:
     baseline: float
     words: list[Word]
 
+    @property
+    def confidence(self) -> str:
+        """The class's probability in words. It is never rounded up to certainty."""
+        probability = self.probabilities[self.label]
+        return "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
     def deciding_words(self, count: int = 3) -> list[str]:
         """The strongest words for the predicted class, without those under a fifth of the first."""
         ranked = sorted((x for x in self.words if _is_word(x.word)), key=lambda x: -x.share)
@@ -57,7 +63,7 @@ class Explanation:
                 shown = f'<span style="{style}" title="{share:+.1f}">{shown}</span>'
             pieces += [for_html(self.text[position:start]).replace("\n", "<br>"), shown]
             position = end
-        verdict = f"<b>{for_html(self.label)}</b> ({self.probabilities[self.label]:.0%})"
+        verdict = f"<b>{for_html(self.label)}</b> ({self.confidence})"
         return (
             f'<div style="line-height:1.7;margin:0.4em 0"><small>{verdict}, '
             f'against {for_html(self.rival)}</small><div dir="auto">{"".join(pieces)}</div></div>'

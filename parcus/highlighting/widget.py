@@ -92,7 +92,7 @@ class Highlighter(anywidget.AnyWidget):
             ]
         if job.classifier and shown.text and not problem:
             why = job.classifier.explain(shown.text)
-            guess = f"{why.label} ({why.probabilities[why.label]:.0%})"
+            guess = f"{why.label} ({why.confidence})"
         self._turn += 1
         self.view = {
             "turn": self._turn,

@@ -81,14 +81,16 @@ def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
     ten = {name: x for model in baselines for name, x in gap(10, model, 300).items()}
     return [
         _judge("10 SPOUSE examples match most baselines' 300", ten, -MARGIN, most_hold),
-        _judge("60 examples reach the regular expression", gap(60, "regexp", 0), -MARGIN),
+        _judge("60 SPOUSE examples reach the regular expression", gap(60, "regexp", 0), -MARGIN),
         _judge(
-            "60 examples reach the regular expression with the same sentence mask",
+            "60 SPOUSE examples reach the regular expression with the same sentence mask",
             gap(60, "regexp-masked", 0),
             -MARGIN,
         ),
         _judge(
-            "60 examples match the n-gram model's 3,000", gap(60, "ngram-logreg", 3000), -MARGIN
+            "60 SPOUSE examples match the n-gram model's 3,000",
+            gap(60, "ngram-logreg", 3000),
+            -MARGIN,
         ),
     ]
 
@@ -157,7 +159,7 @@ def on_words(rows: pd.DataFrame) -> list[Claim]:
     own = rows[(rows.model == "prototype-words") & (rows.dataset == "spouse")]
     splits = fits(own).drop(columns=["dataset", "top"]).groupby("split").mean()
     tests = [
-        ("The top words are about marriage", "in_figure_3", "shared with Figure 3", 5),
+        ("The top words on SPOUSE are about marriage", "in_figure_3", "shared with Figure 3", 5),
         (
             "A prototype, or its opposite, lies among such words",
             "in_section_4_5",
@@ -187,7 +189,7 @@ def tally(claims: pd.DataFrame) -> str:
     waiting = int(unclear.evidence.str.contains("not run|too few").sum())
     holds, fails = "holds" if holding == 1 else "hold", "doesn't" if failing == 1 else "don't"
     text = (
-        f"Of the paper's {len(claims)} claims, **{holding} {holds}**, **{failing} {fails}**, and "
+        f"Of {len(claims)} claims that we test, **{holding} {holds}**, **{failing} {fails}**, and "
     )
     text += f"for **{len(unclear)} we can't tell**"
     return text + (f" ({waiting} of these lack runs)." if waiting else ".")

@@ -37,11 +37,11 @@ class Headline:
         return pd.DataFrame(
             {
                 "Examples": name(dataset, size),
-                "Encoder": short(encoder),
                 "The paper": paper.paper_mean[dataset, size] if encoder == BERT else "",
                 "Our PARCUS": ours("parcus", dataset, size, encoder) if encoder == BERT else "",
                 "SetFit": ours("setfit", dataset, size, encoder) if encoder == MINILM else "",
                 PLUS: ours(PLUS, dataset, size, encoder),
+                "Encoder": short(encoder).removeprefix("all-"),
             }
             for dataset, size, encoder in _LINES
         )

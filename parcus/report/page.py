@@ -72,7 +72,8 @@ class Page:
         runs = {run: study.store.read(run) for study in studies for run in study.runs()}
         done = [row for row in runs.values() if row]
         minutes = sum(row["seconds"] for row in done) / 60
-        text = f"This page reads {len(done):,} runs, which took {minutes:,.1f} core-minutes."
+        count = f"{len(done):,} run{'s' * (len(done) != 1)}"
+        text = f"This page reads {count}, which took {minutes:,.1f} core-minutes."
         if len(done) < len(runs):
             text += (
                 f" Another {len(runs) - len(done):,} are **not run**. To train them:\n\n"

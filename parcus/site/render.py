@@ -68,8 +68,7 @@ def _outputs(cell: Any) -> Iterator[str]:
         if "image/png" in data:
             look = output.metadata.get("image/png", {})
             source, alt = f"data:image/png;base64,{data['image/png']}", html.escape(look["alt"])
-            image = f'<img src="{source}" alt="{alt}" width="{look["width"]}">'
-            yield f'<figure class="scroll" tabindex="0">{image}</figure>'
+            yield f'<figure><img src="{source}" alt="{alt}" width="{look["width"]}"></figure>'
         elif "text/html" in data:
             yield data["text/html"]
         elif "text/markdown" in data:
