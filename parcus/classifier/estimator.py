@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -84,6 +85,9 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         shift = inputs.log_prior(self.class_prior, classes)
         held_out = self._validation_examples(validation, classes)
         name = os.fspath(self.encoder)
+        if name == DEFAULT_ENCODER and inputs.mostly_not_latin(examples):
+            advice = f"For these texts, try encoder={MULTILINGUAL_ENCODER!r}."
+            warnings.warn(f"The default encoder knows English only. {advice}", stacklevel=2)
         layers = self.layers or ("mean" if self.method == "paper" else best_layers(name))
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
         encoder = load_encoder(name, layers, self.device)

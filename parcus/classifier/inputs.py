@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import regex
 
 from parcus.data.example import Example, Span, checked_span, find_phrase, is_offset_pair
 
@@ -72,6 +73,11 @@ def classes_of(examples: list[Example]) -> list[Any]:
         message = f"Only one example of {lone}: predictions for such a class are unreliable."
         warnings.warn(message, stacklevel=3)
     return sorted(counts)
+
+
+def mostly_not_latin(examples: list[Example]) -> bool:
+    text = "".join(example.text[:200] for example in examples[:200])
+    return 2 * len(regex.findall(r"\p{Latin}", text)) < len(regex.findall(r"\p{L}", text))
 
 
 def log_prior(class_prior: Any, classes: list[Any]) -> list[float]:

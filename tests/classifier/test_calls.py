@@ -154,3 +154,8 @@ def test_one_decisive_word_is_learned_from_long_texts():
     texts = [" ".join([*random.choice(filler, 300), end]) for end in ends]
     model = ParcusClassifier().fit(texts[:6], [0, 1] * 3, ends[:6])
     assert model.predict(texts[6:]).tolist() == [0, 1] * 3
+
+
+def test_another_script_is_pointed_to_the_multilingual_encoder():
+    with pytest.warns(UserWarning, match="English only.*multilingual"):
+        ParcusClassifier().fit(["汤很难喝", "太慢了", "非常好吃", "服务很好"], [0, 0, 1, 1])
