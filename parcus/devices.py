@@ -1,4 +1,8 @@
-"""Choosing where torch computes."""
+"""Choosing where and how torch computes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -15,3 +19,18 @@ def resolve_device(name: str) -> torch.device:
     if name not in present:
         raise ValueError(f"No device {name!r} here. Valid devices: auto, {', '.join(present)}.")
     return torch.device(name)
+
+
+@contextmanager
+def flat_memory() -> Iterator[None]:
+    """Switches oneDNN off where MKL does the products anyway. Vectors change by rounding only.
+
+    oneDNN keeps a kernel for each batch shape, and over many batches these fragment the heap.
+    """
+    onednn: Any = torch.backends.mkldnn
+    enabled = onednn.enabled
+    onednn.enabled = enabled and not torch.backends.mkl.is_available()
+    try:
+        yield
+    finally:
+        onednn.enabled = enabled

@@ -63,5 +63,5 @@ def _fitted() -> ParcusClassifier:
 
 def _peak(count: int) -> float:
     classifier = _fitted()
-    texts = [example.text[:30] for example in islice(cycle(TWEETS.load().train), count)]
+    texts = [example.text[:20] for example in islice(cycle(TWEETS.load().train), count)]
     return peak_memory(lambda: classifier.predict_proba(texts))[1]

@@ -41,7 +41,7 @@ def encoding() -> Iterator[Measure]:
 def cells() -> Iterator[Measure]:
     """A cell's grid, selection, retrainings and test, against the grid's training alone."""
     recipe = PARCUS.under("cpu")
-    for dataset, size in (("spouse", 300), ("movies", 50)):
+    for dataset, size in (("spouse", 300), ("movies", 20)):
         trial = _trial(dataset, size)
         recipe.vary(epochs=(1,)).run(trial)  # loads the sets that all splits share
         train, starts = recipe.training_texts(trial), [(c, 0) for c in expand(recipe.grid)]

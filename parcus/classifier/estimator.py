@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ from parcus.classifier.explanation import (
 from parcus.classifier.methods import METHODS, Labelled
 from parcus.classifier.storage import load_model, save_model
 from parcus.data.example import Example
+from parcus.devices import flat_memory
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, Layers, best_layers, chunks, load_encoder
 from parcus.encoding.tokens import Tokens
@@ -220,7 +222,10 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         pieces = list(chunks(texts))
         with tqdm(total=len(texts), unit="text", leave=False, disable=len(pieces) < 2) as bar:
             for chunk in pieces:
-                yield source.encode(chunk)
+                # The cache is shared with the experiments, so it takes torch's usual rounding.
+                with nullcontext() if self.cache else flat_memory():
+                    encoded = source.encode(chunk)
+                yield encoded
                 bar.update(len(chunk))
 
     def _explain(self, tokens: Tokens) -> Explanation:

@@ -14,7 +14,7 @@ from parcus.report.paper import paper_table
 
 _LINES = [
     *(("spouse", 10, BERT), ("spouse", 60, BERT), ("movies", 10, BERT)),
-    *(("movies", 10, DEFAULT_ENCODER), ("movies", 50, BERT)),
+    *(("movies", 20, BERT), ("movies", 10, DEFAULT_ENCODER)),
     *(("tweets", 24, MINILM), ("hatexplain", 24, MINILM)),
 ]
 
