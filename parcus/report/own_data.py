@@ -33,10 +33,9 @@ def paths(train_file: Any, predict_file: Any, output_dir: Any) -> tuple[Path, Pa
 
 def read_both(train: Path, predict: Path, **options: Any) -> tuple[Examples, Examples]:
     """Both before any training, so that a fault in either shows at once."""
-    if predict != train:  # the options that describe one file may not suit the other
-        shared = {name: options[name] for name in ("text_column", "markup") if name in options}
-    else:
-        shared = options
+    # Most options describe one file, and may not suit another.
+    names = list(options) if predict == train else ["text_column", "markup"]
+    shared = {name: value for name, value in options.items() if name in names}
     with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the reports say it
         examples = read_examples(train, **options)
         new = read_examples(predict, **shared | {"label_column": False, "highlights_column": False})

@@ -39,7 +39,8 @@ def markdown(text: str) -> str:
 
 
 def notebook(text: str) -> str:
-    pieces, folded = [], []
+    pieces: list[str] = []
+    folded: list[str] = []
 
     def unfold() -> None:
         if folded:
