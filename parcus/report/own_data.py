@@ -36,9 +36,10 @@ def read_both(train: Path, predict: Path, **options: Any) -> tuple[Examples, Exa
     # Most options describe one file, and may not suit another.
     names = list(options) if predict == train else ["text_column", "markup"]
     shared = {name: value for name, value in options.items() if name in names}
+    shared.update(label_column=False, highlights_column=False)
     with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the reports say it
         examples = read_examples(train, **options)
-        new = read_examples(predict, **shared | {"label_column": False, "highlights_column": False})
+        new = read_examples(predict, **shared)
     return examples, new
 
 
