@@ -17,7 +17,7 @@ def snippets(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(snippets, manual.pages()), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(snippets, manual.pages())], ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = {"models": dict(MODELS), "datasets": dict(DATASETS)}

@@ -37,7 +37,7 @@ def test_it_is_stored_executed_and_quiet(path):
     assert not any(x.output_type in ("stream", "error") for cell in cells for x in cell.outputs)
 
 
-@pytest.mark.parametrize("path", (ROOT / "params").glob("*.yaml"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("params/*.yaml")), ids=lambda path: path.stem)
 def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
     defaults, given = {}, yaml.safe_load(path.read_text())
     exec(code_cells(NOTEBOOKS[3])[0].source, defaults)

@@ -6,13 +6,14 @@ from typing import Any
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def _quiet(progress: bool) -> Iterator[None]:
     # Loading reports every unused pre-training head, which is expected here.
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity(logging.ERROR)
-    logging.disable_progress_bar()
+    if not progress:
+        logging.disable_progress_bar()
     try:
         yield
     finally:
@@ -34,12 +35,13 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
         return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
 
     try:
-        with _quiet():
+        with _quiet(progress=False):
             return load(local_files_only=True, trust_remote_code=False)
     except (OSError, ValueError):
         pass
     try:
-        return load(trust_remote_code=False)
+        with _quiet(progress=True):
+            return load(trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise OSError(
             f"Could not load the encoder {name!r}. Give the name of a model on huggingface.co, "
