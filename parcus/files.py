@@ -38,3 +38,8 @@ def digest(*values: Any) -> str:
 
 def derive_seed(*values: Any) -> int:
     return int(digest(*values)[:7], 16)
+
+
+def shuffled(count: int, *seeds: int) -> list[int]:
+    """Sorting by hash, unlike a random generator, is stable across library versions."""
+    return sorted(range(count), key=lambda place: digest(*seeds, place))

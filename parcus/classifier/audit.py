@@ -91,7 +91,8 @@ def audit(classifier: ParcusClassifier, examples: Sequence[Example], folds: int 
         splits = list(splitter.split(tested, [classes.index(e.label) for e in tested]))
         for _, rows in tqdm(splits, "Cross-validating", delay=10, leave=False):
             texts = [tested[i].text for i in rows]
-            train = [example for example in examples if example.text not in set(texts)]
+            held_out = set(texts)
+            train = [example for example in examples if example.text not in held_out]
             for i, seen in enumerate((train, [replace(e, highlights=()) for e in train])):
                 fitted = clone(template).fit(seen)
                 columns = [classes.index(label) for label in fitted.classes_.tolist()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from parcus.data.example import Example, Span
-from parcus.files import digest
+from parcus.files import shuffled
 
 Metric = Literal["f1", "accuracy", "macro-f1"]
 
@@ -51,8 +51,7 @@ class Benchmark:
         return self._take(self._shuffled(examples, split, seed), size)
 
     def _shuffled(self, examples: Sequence[Example], split: int, seed: int) -> list[list[Example]]:
-        # Sorting by hash, unlike a random generator, is stable across library versions.
-        order = sorted(range(len(examples)), key=lambda i: digest(seed, split, i))
+        order = shuffled(len(examples), seed, split)
         return [
             [examples[i] for i in order if examples[i].label == label]
             for label in range(len(self.classes))

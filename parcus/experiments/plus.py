@@ -13,7 +13,8 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.encoding.encoder import Layers, best_layers
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
-from parcus.highlighting.order import WINDOW, least_sure, ready, shuffled
+from parcus.files import shuffled
+from parcus.highlighting.order import WINDOW, least_sure, ready
 from parcus.models.plus import ParcusPlus
 from parcus.models.texts import Texts
 from parcus.training.plus import DEFAULTS, PlusSettings, fit_plus

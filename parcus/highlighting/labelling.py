@@ -12,9 +12,9 @@ from parcus.classifier import inputs
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.data.example import Example, Span, checked_span
 from parcus.encoding.encoder import chunks
-from parcus.files import PathLike
+from parcus.files import PathLike, shuffled
 from parcus.highlighting.answers_file import AnswersFile
-from parcus.highlighting.order import ORDERS, WINDOW, least_sure, ready, shuffled
+from parcus.highlighting.order import ORDERS, WINDOW, least_sure, ready
 from parcus.reading.spans import tidy
 
 WINDOW_CHARACTERS = 20_000  # so that long texts don't keep the user waiting either

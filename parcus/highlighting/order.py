@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from parcus.files import digest
-
 ORDERS = ("uncertain", "random", "given")
 WINDOW = 200  # texts to choose among: scoring more would keep the user waiting
 WARM_UP = 10  # answers taken at random first, since an earlier model's doubts mean little
-
-
-def shuffled(count: int, seed: int) -> list[int]:
-    return sorted(range(count), key=lambda place: digest(seed, place))
 
 
 def ready(answers: int) -> bool:
