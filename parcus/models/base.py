@@ -1,7 +1,7 @@
 """What the trainer asks of a model."""
 
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,10 +14,12 @@ class TextModel(nn.Module):
     """Maps `condense(texts)` to a row of logits a text.
 
     Models train side by side if they have the same shapes and the same `structure`. So a setting
-    is either a buffer or a part of `structure`.
+    is either a buffer or a part of `structure`. Shapes may differ in a model that `pads`: one where
+    units whose weights are all zero change nothing, and stay zero.
     """
 
     structure: Hashable = ()
+    pads: ClassVar[bool] = False
 
     @classmethod
     def for_data(cls, train: Texts, classes: int, **settings: Any) -> Self:

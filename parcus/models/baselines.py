@@ -1,7 +1,7 @@
 """The bag-of-embeddings baselines."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -90,6 +90,8 @@ class Mlp(TextModel):
 class Dan(TextModel):
     """The deep averaging network: token dropout, the mean, two ReLU layers, a linear layer."""
 
+    pads = True
+
     def __init__(self, dimensions: int, classes: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.dropout = self.structure = dropout
@@ -111,4 +113,5 @@ class Dan(TextModel):
         return batch.keep(kept.to(batch.rows.device)).averaged()
 
     def forward(self, texts: Texts) -> Tensor:
-        return self.layers(texts.mean(texts.vectors))
+        first, rest = cast(nn.Linear, self.layers[0]), self.layers[1:]
+        return rest(project(texts.mean(texts.vectors), first.weight) + first.bias)

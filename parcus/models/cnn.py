@@ -1,6 +1,7 @@
 """A convolutional text classifier."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -18,9 +19,17 @@ class Convolution(nn.Module):
         self.width = width
         self.linear = nn.Linear(width * inputs, filters)
 
+    @property
+    def taps(self) -> Tensor:
+        """A row for each filter and each place in its window."""
+        return self.linear.weight.unflatten(1, (self.width, -1)).flatten(0, 1)
+
     def forward(self, x: Tensor, owners: Tensor) -> Tensor:
-        # Projecting each token once, then shifting, avoids a copy of every window.
-        z = project(x, self.linear.weight.reshape(-1, x.shape[1])).unflatten(1, (-1, self.width))
+        return self.add_up(project(x, self.taps), owners)
+
+    def add_up(self, z: Tensor, owners: Tensor) -> Tensor:
+        """Projecting each token once on the taps, then shifting, avoids a copy of every window."""
+        z = z.unflatten(1, (-1, self.width))
         y: Tensor = self.linear.bias
         for j in range(self.width):
             inside = F.pad(owners, (0, j), value=-1)[j:] == owners
@@ -56,7 +65,12 @@ class Cnn(TextModel):
 
     def activations(self, texts: Texts) -> Tensor:
         """Each first-layer filter's response to the n-gram that starts at each token."""
-        return torch.cat([conv(texts.vectors, texts.owners) for conv in self.first], dim=1).relu()
+        first = cast(list[Convolution], list(self.first))
+        # One wide product is much quicker than one for each width.
+        taps = [conv.taps for conv in first]
+        parts = project(texts.vectors, torch.cat(taps)).split([len(own) for own in taps], dim=1)
+        responses = [conv.add_up(z, texts.owners) for conv, z in zip(first, parts, strict=True)]
+        return torch.cat(responses, dim=1).relu()
 
     def forward(self, texts: Texts) -> Tensor:
         h, lengths = self.activations(texts), texts.lengths

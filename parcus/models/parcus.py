@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parcus.models.base import TextModel
+from parcus.models.base import TextModel, project
 from parcus.models.texts import Texts
 
 FEATURES = ("match", "opposite", "and", "or", "xor")
@@ -50,7 +50,7 @@ class Parcus(TextModel):
 
     def similarity(self, x: Tensor) -> Tensor:
         """Cosines, tokens × prototypes. A zero vector has cosine 0."""
-        return F.normalize(x, dim=-1) @ F.normalize(self.prototypes, dim=-1).T
+        return project(F.normalize(x, dim=-1), F.normalize(self.prototypes, dim=-1))
 
     def features(self, x: Tensor) -> Tensor:
         """Eq. 2 to 5: each token's matches, and their logical combinations."""

@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, stack_module_state
+from torch.func import functional_call
 from torch.nn import functional as F
 
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
+from parcus.training import kernels
 from parcus.training.kernels import BETA_1, BETA_2, EPSILON
 
-BLOCK_TOKENS = {"cpu": 6144}  # elsewhere memory is the only limit
+BLOCK_TOKENS = {"cpu": 4096}  # stays in the cache; elsewhere memory is the only limit
 DEVICE_BLOCK_TOKENS = 32768
+WEIGHTS_A_TOKEN = 128  # each block pays for a gradient of all weights, so more need larger blocks
 
 
 class _WithPenalty(nn.Module):
@@ -28,12 +30,23 @@ class _WithPenalty(nn.Module):
 
 
 class BatchedStack:
-    def __init__(self, models: Sequence[TextModel], device: torch.device, seed: int = 0) -> None:
-        self._models, self._device = models, device
-        self._block = BLOCK_TOKENS.get(device.type, DEVICE_BLOCK_TOKENS)
+    """`compiled` takes Adam's step in one compiled loop, which only a CPU can run."""
+
+    def __init__(
+        self,
+        models: Sequence[TextModel],
+        device: torch.device,
+        seed: int = 0,
+        compiled: bool = False,
+    ) -> None:
+        self._models, self._device, self._compiled = models, device, compiled
         wrapped = [_WithPenalty(model).to(device) for model in deepcopy(models)]
         self._template = wrapped[0]
-        self.parameters, self._buffers = stack_module_state(list(wrapped))
+        self._buffers = _stacked([dict(model.named_buffers()) for model in wrapped])
+        self.parameters = _stacked([dict(model.named_parameters()) for model in wrapped])
+        weights = sum(x.requires_grad_().numel() for x in self.parameters.values())
+        least = BLOCK_TOKENS.get(device.type, DEVICE_BLOCK_TOKENS)
+        self._block = max(least, weights // WEIGHTS_A_TOKEN)
         self._moments = [
             (torch.zeros_like(x), torch.zeros_like(x)) for x in self.parameters.values()
         ]
@@ -60,19 +73,13 @@ class BatchedStack:
     def step(self, batch: Texts, labels: Tensor, rates: Tensor, l2: Tensor) -> None:
         self.backward(batch, labels)
         self._steps += 1
-        correction_1, correction_2 = 1 - BETA_1**self._steps, (1 - BETA_2**self._steps) ** 0.5
-        # torch.optim.Adam takes one rate a tensor, and here each model has its own.
-        sizes = (rates * correction_2 / correction_1).to(self._device)
-        l2 = l2.to(self._device)
-        with torch.no_grad():
-            for x, (mean, square) in zip(self.parameters.values(), self._moments, strict=True):
-                assert x.grad is not None
-                shape = (-1,) + (1,) * (x.dim() - 1)
-                grad = x.grad.addcmul_(x, l2.view(shape))
-                mean.lerp_(grad, 1 - BETA_1)
-                square.mul_(BETA_2).addcmul_(grad, grad, value=1 - BETA_2)
-                spread = torch.sqrt(square, out=grad).add_(EPSILON * correction_2)
-                x.addcmul_(torch.div(mean, spread, out=spread), sizes.view(shape), value=-1)
+        for x, moments in zip(self.parameters.values(), self._moments, strict=True):
+            assert x.grad is not None
+            rows = [tensor.view(len(x), -1) for tensor in (x.detach(), x.grad, *moments)]
+            if self._compiled:
+                kernels.adam(*(tensor.numpy() for tensor in (*rows, rates, l2)), self._steps)
+            else:
+                _adam(rows, rates.to(self._device), l2.to(self._device), self._steps)
 
     @torch.no_grad()
     def logits(self, texts: Texts) -> Tensor:
@@ -83,7 +90,7 @@ class BatchedStack:
         models = [model.eval() for model in deepcopy(self._models)]
         for i, model in enumerate(models):
             for name, x in model.named_parameters():
-                x.data.copy_(self.parameters[f"model.{name}"].detach()[i])
+                x.data.copy_(_corner(self.parameters[f"model.{name}"].detach()[i], x))
         return models
 
     def _forward(self, block: Texts) -> tuple[Tensor, Tensor]:
@@ -91,3 +98,31 @@ class BatchedStack:
             return functional_call(self._template, state, (block,))
 
         return torch.vmap(one_model)(self.parameters | self._buffers)
+
+
+@torch.no_grad()
+def _stacked(states: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """The models' tensors along a new first axis, the narrower ones padded with zeros."""
+    stacked = {}
+    for name, first in states[0].items():
+        shape = map(max, zip(*(state[name].shape for state in states), strict=True))
+        stacked[name] = first.new_zeros(len(states), *shape)
+        for padded, state in zip(stacked[name], states, strict=True):
+            _corner(padded, state[name]).copy_(state[name])
+    return stacked
+
+
+def _corner(padded: Tensor, like: Tensor) -> Tensor:
+    return padded[tuple(map(slice, like.shape))]
+
+
+def _adam(rows: Sequence[Tensor], rates: Tensor, l2: Tensor, step: int) -> None:
+    """torch.optim.Adam takes one rate a tensor, and here each row has its own."""
+    x, grad, mean, square = rows
+    correction_1, correction_2 = 1 - BETA_1**step, (1 - BETA_2**step) ** 0.5
+    grad.addcmul_(x, l2[:, None])
+    mean.lerp_(grad, 1 - BETA_1)
+    square.mul_(BETA_2).addcmul_(grad, grad, value=1 - BETA_2)
+    spread = torch.sqrt(square, out=grad).add_(EPSILON * correction_2)
+    sizes = rates[:, None] * correction_2 / correction_1
+    x.addcmul_(torch.div(mean, spread, out=spread), sizes, value=-1)

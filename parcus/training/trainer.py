@@ -68,14 +68,15 @@ def _stacks(
     models: Sequence[TextModel], device: str, fused: bool, seed: int
 ) -> Iterator[tuple[list[int], FusedStack | BatchedStack]]:
     where = resolve_device(device)
+    compiled = fused and where.type == "cpu"
     groups: dict[tuple[type, bool, Hashable], list[int]] = defaultdict(list)
     for place, model in enumerate(models):
-        fuse = fused and where.type == "cpu" and FusedStack.supports(model)
-        shapes = tuple(x.shape for x in model.state_dict().values())
-        groups[type(model), fuse, () if fuse else (model.structure, shapes)].append(place)
+        fuse = compiled and FusedStack.supports(model)
+        shapes = [] if model.pads else [x.shape for x in model.state_dict().values()]
+        groups[type(model), fuse, () if fuse else (model.structure, *shapes)].append(place)
     for (_, fuse, _), places in groups.items():
         group = [models[place] for place in places]
         if fuse:
             yield places, FusedStack(cast(list[Parcus], group))
         else:
-            yield places, BatchedStack(group, where, seed)
+            yield places, BatchedStack(group, where, seed, compiled)

@@ -30,7 +30,7 @@ FAMILIES = {
     Nbow2: [{}, {}],
     TfIdfSum: [{}, {}],
     Mlp: [{"hidden": 4}, {"hidden": 4, "boost": 5}, {"hidden": 8}],
-    Dan: [{"hidden": 4, "dropout": 0}, {"hidden": 4, "dropout": 0.5}],
+    Dan: [{"hidden": n, "dropout": p} for n in (4, 9, 2) for p in (0, 0.5)],
     Cnn: [{"filters": 2, "pooling": p, "layers": n} for p in ("max", "mean") for n in (1, 2)],
 }
 
@@ -85,7 +85,7 @@ def test_gradients_equal_autograd(data, tied):
 
 
 @pytest.mark.parametrize(
-    ("family", "fuse"), [(Parcus, False), *((family, True) for family in FAMILIES)]
+    ("family", "fuse"), [(Parcus, False), (Dan, False), *((family, True) for family in FAMILIES)]
 )
 def test_a_short_run_equals_each_plain_module_under_adam(data, monkeypatch, family, fuse):
     monkeypatch.setattr(trainer, "DECAY_EVERY", 2)
