@@ -3,9 +3,9 @@
 import inspect
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -100,6 +100,19 @@ class Study:
 
     def missing(self) -> list[Run]:
         return [run for run in self.runs() if not self.store.has(run)]
+
+
+class Progress(NamedTuple):
+    done: int
+    asked: int
+    core_minutes: float
+
+    @classmethod
+    def of(cls, studies: Iterable[Study]) -> "Progress":
+        """A run that several studies name counts once."""
+        rows = {run: study.store.read(run) for study in studies for run in study.runs()}
+        seconds = [row["seconds"] for row in rows.values() if row]
+        return cls(len(seconds), len(rows), sum(seconds) / 60)
 
 
 def project_root() -> Path:

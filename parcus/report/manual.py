@@ -8,7 +8,7 @@ import pandas as pd
 
 from parcus.experiments.plan import few_shot, plan
 from parcus.experiments.registry import TABLE_3, VARIANTS
-from parcus.experiments.study import Study, project_root
+from parcus.experiments.study import Progress, Study, project_root
 from parcus.files import write_atomically
 from parcus.report.headline import LEGEND, Headline
 from parcus.report.tables import markdown
@@ -46,14 +46,9 @@ def _resources() -> str:
 
 def _costs() -> str:
     def line(title: str, studies: list[Study]) -> dict[str, str]:
-        rows = {run: study.store.read(run) for study in studies for run in study.runs()}
-        seconds = [row["seconds"] for row in rows.values() if row]
-        cost = f"{sum(seconds) / 60:,.0f}" if seconds else "not run"
-        return {
-            "Runs": title,
-            "Committed": f"{len(seconds):,} of {len(rows):,}",
-            "Core-minutes": cost,
-        }
+        done, asked, minutes = Progress.of(studies)
+        cost = f"{minutes:,.0f}" if done else "not run"
+        return {"Runs": title, "Committed": f"{done:,} of {asked:,}", "Core-minutes": cost}
 
     def planned(models: set[str], protocol: str) -> list[Study]:
         return [x for x in plan() if x.protocol == protocol and models & set(x.models)]

@@ -16,7 +16,7 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from parcus.escaping import for_html, html_table
-from parcus.experiments.study import Study, project_root, results_folder
+from parcus.experiments.study import Progress, Study, project_root, results_folder
 from parcus.files import PathLike, write_atomically
 from parcus.report.style import use_style
 
@@ -69,14 +69,12 @@ class Page:
 
     def progress(self, *studies: Study) -> None:
         """Says what the runs cost, and how to get those that are missing."""
-        runs = {run: study.store.read(run) for study in studies for run in study.runs()}
-        done = [row for row in runs.values() if row]
-        minutes = sum(row["seconds"] for row in done) / 60
-        count = f"{len(done):,} run{'s' * (len(done) != 1)}"
+        done, asked, minutes = Progress.of(studies)
+        count = f"{done:,} run{'s' * (done != 1)}"
         text = f"This page reads {count}, which took {minutes:,.1f} core-minutes."
-        if len(done) < len(runs):
+        if done < asked:
             text += (
-                f" Another {len(runs) - len(done):,} are **not run**. To train them:\n\n"
+                f" Another {asked - done:,} are **not run**. To train them:\n\n"
                 f"```sh\n{self._command()}\n```"
             )
         self.say(text)
