@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from parcus.data.registry import DATASETS
+from parcus.report.paper import paper_table
 from parcus.report.statistics import (
     FAILS,
     HOLDS,
@@ -19,11 +20,12 @@ from parcus.report.statistics import (
     paired,
     scores,
 )
-from parcus.report.tables import records
+from parcus.report.tables import detail, records
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
 MARGIN = 1.0  # "matches" and "doesn't help" allow this many points
+CLOSE = 3.0  # the paper calls a gap of 2.5 points very close
 _PAPERS_DATASETS = ("spouse", "movies")
 
 
@@ -62,11 +64,23 @@ def _each_dataset(
 
 def against_baselines(rows: pd.DataFrame) -> list[Claim]:
     svm = _leads(rows[rows.train_size <= 20], "movies", "parcus", "svm-rationales")
+    ngrams = _leads(rows, "spouse", "linear", "ngram-logreg")
     return [
         *_each_dataset(rows, "PARCUS beats the frozen baselines", "parcus", *FROZEN_BASELINES),
         *_each_dataset(rows, "PARCUS beats fine-tuned BERT", "parcus", "bert-finetune"),
+        *(_lead_shrinks(rows, dataset) for dataset in _PAPERS_DATASETS),
         _judge("With few reviews, PARCUS beats the SVM that uses rationales", svm),
+        _judge("A linear model on BERT's vectors beats one on n-grams on SPOUSE", ngrams),
     ]
+
+
+def _lead_shrinks(rows: pd.DataFrame, dataset: str) -> Claim:
+    """The lead is over the frozen baselines' mean."""
+    title, (least, *_, most) = DATASETS[dataset].title, DATASETS[dataset].sizes
+    leads = [paired(rows, dataset, "parcus", other) for other in FROZEN_BASELINES]
+    change = pd.concat([at(x, least) - at(x, most) for x in leads], axis=1).dropna().mean(axis=1)
+    evidence = {f"lead at {least} − lead at {most}": Interval.of(change)}
+    return _judge(f"PARCUS's lead is largest when data is scarce on {title}", evidence)
 
 
 def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
@@ -78,6 +92,8 @@ def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
         return {name: Interval.of(ours - at(theirs, other_size))}
 
     baselines = (*FROZEN_BASELINES, "bert-finetune")
+    [quoted] = paper_table().query("model == 'babble-labble'").paper_mean
+    plain = Interval.of(at(scores(rows, "spouse", "parcus-no-highlights"), 300) - quoted)
     ten = {name: x for model in baselines for name, x in gap(10, model, 300).items()}
     return [
         _judge("10 SPOUSE examples match most baselines' 300", ten, -MARGIN, most_hold),
@@ -91,6 +107,11 @@ def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
             "60 SPOUSE examples match the n-gram model's 3,000",
             gap(60, "ngram-logreg", 3000),
             -MARGIN,
+        ),
+        _judge(
+            "300 SPOUSE examples without highlights come close to Babble Labble",
+            {f"parcus-no-highlights at 300 − the quoted {quoted}": plain},
+            -CLOSE,
         ),
     ]
 
@@ -106,6 +127,8 @@ def on_highlights(rows: pd.DataFrame) -> list[Claim]:
         }
         claims.append(_judge(f"Highlights help when data is scarce on {title}", early))
         claims.append(_judge(f"The gain from highlights fades with more data on {title}", fading))
+        late = {f"loss from highlights at {most}": Interval.of(-at(gains, most))}
+        claims.append(_judge(f"At the largest size, highlights hurt on {title}", late))
     mlp = _each_dataset(
         rows, "Boosting doesn't help an MLP", "mlp", "mlp-highlights", bound=-MARGIN
     )
@@ -113,7 +136,9 @@ def on_highlights(rows: pd.DataFrame) -> list[Claim]:
 
 
 def on_ablations(rows: pd.DataFrame) -> list[Claim]:
+    alone = ("parcus-no-highlights", *FROZEN_BASELINES)
     return [
+        *_each_dataset(rows, "Prototypes alone beat the frozen baselines", *alone),
         *_each_dataset(rows, "The logical features help", "parcus", "parcus-no-logic"),
         *_each_dataset(rows, "The opposite matches help", "parcus-no-logic", "parcus-phi"),
         *_each_dataset(rows, "Averaging the tokens hurts", "parcus", "parcus-avg"),
@@ -181,6 +206,26 @@ def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
         raise ValueError("Claims compare rows of one protocol, but these rows mix several.")
     groups = (against_baselines, on_data_needed, on_highlights, on_ablations, on_a_and_n, on_words)
     return pd.DataFrame([claim for group in groups for claim in group(rows)])
+
+
+def changed_by_winners(rows: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts that differ if each run scores as its winner on validation, not retrained."""
+    winner = detail(rows, "winner")
+    winners = rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
+    ours, theirs = all_claims(rows), all_claims(winners)
+    both = ours[["claim"]].assign(retrained=ours.verdict, winner=theirs.verdict)
+    return both.assign(evidence=theirs.evidence)[ours.verdict != theirs.verdict]
+
+
+def bullets(claims: pd.DataFrame, verdict: str) -> str:
+    """The claims with that verdict in Markdown, a claim's datasets on one line."""
+    titles = "|".join(DATASETS[dataset].title for dataset in _PAPERS_DATASETS)
+    found = claims[claims.verdict == verdict].claim.str.extract(f"^(.*?)(?: on ({titles}))?$")
+    lines = [
+        f"- {claim}" + f" ({', '.join(where.dropna())})" * int(where.notna().any())
+        for claim, where in found.groupby(0, sort=False)[1]
+    ]
+    return "\n".join(lines) or "None."
 
 
 def tally(claims: pd.DataFrame) -> str:

@@ -50,8 +50,7 @@ class Headline:
         return f"{tables.agreement(self.table3)} {claims.tally(self.claims)}"
 
     def verdicts(self, verdict: str) -> str:
-        found = self.claims[self.claims.verdict == verdict].claim
-        return "\n".join(f"- {claim}" for claim in found) or "None."
+        return claims.bullets(self.claims, verdict)
 
 
 LEGEND = (

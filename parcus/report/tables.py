@@ -114,7 +114,7 @@ def agreement(table: pd.DataFrame, model: str = "parcus") -> str:
 
 
 def far_cells(table: pd.DataFrame, rows: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
-    winners = rows.assign(winner=rows.details.map(lambda x: x.get("winner")).astype(float))
+    winners = rows.assign(winner=detail(rows, "winner"))
     cells = distances(table).join(winners.groupby(KEYS).winner.mean(), on=KEYS)
     columns = [*KEYS, "n_splits", "mean", "winner", "paper_mean", "distance"]
     names = {"train_size": "size", "n_splits": "splits", "mean": "ours", "paper_mean": "paper"}
@@ -156,8 +156,13 @@ def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
 
 def with_unseen(rows: pd.DataFrame) -> pd.DataFrame:
     """Adds "<model> unseen": its scores on the test rows that repeat no training row."""
-    score = rows.details.map(lambda details: details.get("unseen")).astype(float)
+    score = detail(rows, "unseen")
     return pd.concat([rows, rows.assign(model=rows.model.map("{} unseen".format), score=score)])
+
+
+def detail(rows: pd.DataFrame, field: str) -> pd.Series:
+    """A number that some rows keep in their details."""
+    return rows.details.map(lambda details: details.get(field)).astype(float)
 
 
 def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:

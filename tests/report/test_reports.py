@@ -72,3 +72,26 @@ def test_a_goal_needs_the_lead_over_every_peer():
     assert met(setfit=[1] * 3, sentence_logreg=[0] * 4) == "yes"
     assert met(setfit=[4] * 3, sentence_logreg=[0] * 4) == "no"
     assert met(sentence_logreg=[0] * 4) == "not run"
+
+
+def test_a_lead_that_shrinks_is_told_from_one_that_grows():
+    others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
+    for late, verdict in (([1, 2, 1, 1], HOLDS), ([9, 8, 9, 9], FAILS)):
+        rows = pd.concat([rows_of(parcus=[5] * 4, **others), rows_of(300, parcus=late, **others)])
+        found = claims.all_claims(rows).set_index("claim").verdict
+        assert found["PARCUS's lead is largest when data is scarce on SPOUSE"] == verdict
+
+
+def test_a_verdict_that_rests_on_retraining_is_shown():
+    rows = rows_of(parcus=[2, 3, 2, 3], parcus_avg=[0] * 4)
+    assert claims.changed_by_winners(rows).empty
+    rows["details"] = [{"winner": x.score + 9 * ("avg" in x.model)} for x in rows.itertuples()]
+    [change] = claims.changed_by_winners(rows).to_numpy().tolist()
+    assert change[:3] == ["Averaging the tokens hurts on SPOUSE", HOLDS, FAILS]
+
+
+def test_a_claims_datasets_share_a_line():
+    names = ["It helps on SPOUSE", "It helps on MovieReview", "Words on SPOUSE are apt", "It hurts"]
+    found = pd.DataFrame({"claim": names, "verdict": [HOLDS] * 3 + [FAILS]})
+    expected = "- It helps (SPOUSE, MovieReview)\n- Words on SPOUSE are apt"
+    assert (claims.bullets(found, HOLDS), claims.bullets(found, UNCLEAR)) == (expected, "None.")
