@@ -39,6 +39,8 @@ class BatchedStack:
         seed: int = 0,
         compiled: bool = False,
     ) -> None:
+        if compiled:
+            kernels.use_threads(torch.get_num_threads())
         self._models, self._device, self._compiled = models, device, compiled
         wrapped = [_WithPenalty(model).to(device) for model in deepcopy(models)]
         self._template = wrapped[0]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -32,7 +31,7 @@ class FusedStack:
         )
 
     def __init__(self, models: Sequence[Parcus]) -> None:
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+        kernels.use_threads(torch.get_num_threads())
         self._models = models
         self.p = np.concatenate([model.prototypes.detach().numpy() for model in models])
         self.w = np.concatenate([model.linear.weight.detach().numpy().T for model in models]).copy()

@@ -7,7 +7,7 @@ W. Tokens lie on the innermost axis, so the loops are long and vectorise. No sum
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import config, njit, prange, set_num_threads
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -25,6 +25,11 @@ _OPTIONS = {
 }
 serial = njit(**_OPTIONS)
 parallel = njit(parallel=True, **_OPTIONS)
+
+
+def use_threads(count: int) -> None:
+    """Left alone, numba takes every core, and its threads spin while other runs hold them."""
+    set_num_threads(min(count, config.NUMBA_NUM_THREADS))
 
 
 @parallel

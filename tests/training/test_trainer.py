@@ -1,6 +1,7 @@
 from copy import deepcopy
 from itertools import product
 
+import numba
 import pytest
 import torch
 from torch.testing import assert_close
@@ -107,3 +108,11 @@ def test_texts_without_tokens_have_equal_logits():
     texts = Texts.pack([torch.empty(0, 12)] * 3)
     for fuse in (True, False):
         assert not predict([Parcus(12, 2)], texts, fused=fuse).any()
+
+
+@pytest.mark.parametrize("family", [Parcus, Nbow])
+def test_the_compiled_loops_take_no_more_threads_than_torch(family, data, monkeypatch):
+    numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    fit([family(12, CLASSES)], *data, learning_rates=[0.01], l2=[0], epochs=[1])
+    assert numba.get_num_threads() == 1
