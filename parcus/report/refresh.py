@@ -1,11 +1,13 @@
 """Runs notebooks through papermill, and stores them without timings or paths."""
 
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
 import papermill
+from traitlets.config import Config
 
 from parcus.files import write_atomically
 
@@ -16,7 +18,11 @@ def refresh(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, path.name)
         papermill.execute_notebook(
-            path, output, kernel_name="python3", progress_bar={"desc": path.stem}
+            path,
+            output,
+            kernel_name="python3",
+            progress_bar={"desc": path.stem},
+            config=_private_sockets(folder),
         )
         notebook = nbformat.read(output, as_version=4)
     notebook.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
@@ -25,6 +31,12 @@ def refresh(path: Path) -> None:
         if "outputs" in cell:  # a first download's progress belongs to the live run only
             cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
     write_atomically(path, nbformat.writes(notebook) + "\n")
+
+
+def _private_sockets(folder: str) -> Config:
+    """A kernel warns about TCP. Socket files have a length limit of about 100 characters."""
+    sockets = {"transport": "ipc", "ip": f"{folder}/kernel"}
+    return Config(KernelManager=sockets if os.name == "posix" and len(folder) < 80 else {})
 
 
 def _is_progress(output: nbformat.NotebookNode) -> bool:

@@ -154,10 +154,10 @@ def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def with_unseen(rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds "<model> unseen": its scores on the test rows that repeat no training row."""
-    score = detail(rows, "unseen")
-    return pd.concat([rows, rows.assign(model=rows.model.map("{} unseen".format), score=score)])
+def with_scores(rows: pd.DataFrame, field: str) -> pd.DataFrame:
+    """Adds the model "<model> <field>", whose scores are that detail: "unseen" or "winner"."""
+    names = rows.model.map(lambda model: f"{model} {field}")
+    return pd.concat([rows, rows.assign(model=names, score=detail(rows, field))])
 
 
 def detail(rows: pd.DataFrame, field: str) -> pd.Series:

@@ -1,0 +1,91 @@
+"""What the notebooks' prose says of the committed runs. When one fails, rewrite that sentence."""
+
+import pytest
+
+from parcus.experiments.registry import TABLE_3, VARIANTS
+from parcus.experiments.study import Study
+from parcus.report import tables
+from parcus.report.paper import paper_table
+from parcus.report.statistics import HOLDS, Interval, paired
+
+FEW = [10, 60]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    found = Study("spouse", [*TABLE_3, *VARIANTS]).rows()
+    return tables.with_scores(tables.with_scores(found, "winner"), "unseen")
+
+
+@pytest.fixture(scope="module")
+def lead(rows):
+    return lambda first, second, sizes=FEW: paired(rows, "spouse", first, second)[sizes].mean()
+
+
+def sweep(model, sizes, *keys):
+    cells = tables.records(Study("spouse", model, sizes).rows(), "cells")
+    return cells.groupby(list(keys)).score.mean().unstack()
+
+
+def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
+    ours = rows[rows.model == "ngram-logreg"].groupby("train_size").score.mean()
+    quoted = paper_table().query("dataset == 'spouse' and model == 'ngram-logreg'")
+    small = quoted[quoted.train_size <= 300].set_index("train_size").paper_mean.dropna()
+    assert len(small) and (ours[small.index] > small + 3).all()
+
+
+def test_04_one_prototype_keeps_up_until_the_strictest_gate():
+    grid = sweep("a-versus-n", 60, "prototypes", "a")
+    behind = grid.drop(1).mean() - grid.loc[1]
+    assert behind.drop(1000).max() < 1 and behind[1000] > 5
+    assert grid.drop(1).mean().is_monotonic_increasing
+    assert (grid.loc[50] <= grid.loc[5]).all()
+
+
+@pytest.mark.parametrize("without", ["no-validation", "no-mask", "no-highlights"])
+def test_07_each_help_is_worth_points(rows, without):
+    losses = paired(rows, "spouse", "parcus", f"parcus-{without}")
+    assert [Interval.of(losses[size]).above() for size in FEW] == [HOLDS, HOLDS]
+
+
+def test_07_validation_matters_to_parcus_alone(lead):
+    assert (lead("nbow", "nbow-no-validation").abs() < 1).all()
+    assert (lead("parcus-no-validation", "nbow") > 0).all()
+
+
+def test_07_the_mask_matters_more_than_the_threshold(lead):
+    assert (lead("parcus-argmax", "parcus-no-mask") > 0).all()
+
+
+@pytest.mark.parametrize("model", ["linear", "mlp", "nbow", "nbow2"])
+def test_07_most_of_the_lead_survives_equal_terms(lead, model):
+    assert (lead("parcus", f"{model}-mask-threshold") > lead("parcus", model) / 2).all()
+
+
+def test_07_only_a_moderate_boost_helps():
+    score = sweep("boost-sweep", FEW, "boost", "train_size")
+    assert (score.loc[[2, 5]].min() > score.loc[1]).all() and (score.loc[10] <= score.loc[1]).all()
+    assert (score.loc[30:].max() < score.loc[1] / 2).all()
+
+
+def test_07_half_the_highlights_help_and_false_ones_do_not(lead):
+    none = "parcus-no-highlights"
+    half = lead("parcus-half-highlights", none)
+    assert (half > 0).all() and (half < lead("parcus", none)).all()
+    assert (lead("parcus-false-highlights", none) <= 0).all()
+
+
+def test_07_the_printed_formula_loses_only_when_retrained(lead):
+    assert (lead("parcus-xor-bias", "parcus") < 0).all()
+    assert (lead("parcus-xor-bias winner", "parcus winner") >= 0).all()
+
+
+@pytest.mark.parametrize("model", ["parcus", "nbow"])
+def test_07_repeated_rows_flatter_no_score(lead, model):
+    assert lead(f"{model} unseen", model).between(0, 2).all()
+
+
+def test_08_the_cnn_nearly_catches_up_and_the_bags_do_not(lead):
+    assert lead("parcus", "cnn", [150, 300]).between(0, 4).all()
+    for bag in ("bow-logreg", "linear", "boe-tfidf"):
+        assert (lead("parcus", bag, [150, 300]) > 10).all()
