@@ -9,9 +9,6 @@ import pandas as pd
 from parcus.data.registry import DATASETS
 from parcus.report.paper import paper_table
 from parcus.report.statistics import (
-    FAILS,
-    HOLDS,
-    UNCLEAR,
     Interval,
     all_hold,
     at,
@@ -26,7 +23,7 @@ from parcus.report.words import fits
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
 MARGIN = 1.0  # "matches" and "doesn't help" allow this many points
 CLOSE = 3.0  # the paper calls a gap of 2.5 points very close
-_PAPERS_DATASETS = ("spouse", "movies")
+PAPERS_DATASETS = ("spouse", "movies")
 
 
 class Claim(NamedTuple):
@@ -50,15 +47,16 @@ def _leads(rows: pd.DataFrame, dataset: str, first: str, *others: str) -> dict[s
     intervals = {}
     for other in others:
         interval, sizes = over_sizes(paired(rows, dataset, first, other))
-        where = f" at {'/'.join(map(str, sizes))}" if sizes else ""
-        intervals[f"{first} − {other}{where}"] = interval
+        usual = tuple(sizes) == DATASETS[dataset].sizes
+        where = "all sizes" if usual else "/".join(map(str, sizes))
+        intervals[f"{first} − {other}" + f" at {where}" * bool(sizes)] = interval
     return intervals
 
 
 def _each_dataset(
     rows: pd.DataFrame, claim: str, *models: str, bound: float = 0
 ) -> Iterator[Claim]:
-    for dataset in _PAPERS_DATASETS:
+    for dataset in PAPERS_DATASETS:
         yield _judge(f"{claim} on {DATASETS[dataset].title}", _leads(rows, dataset, *models), bound)
 
 
@@ -68,7 +66,7 @@ def against_baselines(rows: pd.DataFrame) -> list[Claim]:
     return [
         *_each_dataset(rows, "PARCUS beats the frozen baselines", "parcus", *FROZEN_BASELINES),
         *_each_dataset(rows, "PARCUS beats fine-tuned BERT", "parcus", "bert-finetune"),
-        *(_lead_shrinks(rows, dataset) for dataset in _PAPERS_DATASETS),
+        *(_lead_shrinks(rows, dataset) for dataset in PAPERS_DATASETS),
         _judge("With few reviews, PARCUS beats the SVM that uses rationales", svm),
         _judge("A linear model on BERT's vectors beats one on n-grams on SPOUSE", ngrams),
     ]
@@ -118,7 +116,7 @@ def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
 
 def on_highlights(rows: pd.DataFrame) -> list[Claim]:
     claims = []
-    for dataset in _PAPERS_DATASETS:
+    for dataset in PAPERS_DATASETS:
         title, (least, *_, most) = DATASETS[dataset].title, DATASETS[dataset].sizes
         gains = paired(rows, dataset, "parcus", "parcus-no-highlights")
         early = {f"gain from highlights at {least}": Interval.of(at(gains, least))}
@@ -208,33 +206,10 @@ def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([claim for group in groups for claim in group(rows)])
 
 
-def changed_by_winners(rows: pd.DataFrame) -> pd.DataFrame:
+def changed_by_winners(rows: pd.DataFrame) -> list[Claim]:
     """The verdicts that differ if each run scores as its winner on validation, not retrained."""
     winner = detail(rows, "winner")
     winners = rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
     ours, theirs = all_claims(rows), all_claims(winners)
-    both = ours[["claim"]].assign(retrained=ours.verdict, winner=theirs.verdict)
-    return both.assign(evidence=theirs.evidence)[ours.verdict != theirs.verdict]
-
-
-def bullets(claims: pd.DataFrame, verdict: str) -> str:
-    """The claims with that verdict in Markdown, a claim's datasets on one line."""
-    titles = "|".join(DATASETS[dataset].title for dataset in _PAPERS_DATASETS)
-    found = claims[claims.verdict == verdict].claim.str.extract(f"^(.*?)(?: on ({titles}))?$")
-    lines = [
-        f"- {claim}" + f" ({', '.join(where.dropna())})" * int(where.notna().any())
-        for claim, where in found.groupby(0, sort=False)[1]
-    ]
-    return "\n".join(lines) or "None."
-
-
-def tally(claims: pd.DataFrame) -> str:
-    holding, failing = (int((claims.verdict == verdict).sum()) for verdict in (HOLDS, FAILS))
-    unclear = claims[claims.verdict == UNCLEAR]
-    waiting = int(unclear.evidence.str.contains("not run|too few").sum())
-    holds, fails = "holds" if holding == 1 else "hold", "doesn't" if failing == 1 else "don't"
-    text = (
-        f"Of {len(claims)} claims that we test, **{holding} {holds}**, **{failing} {fails}**, and "
-    )
-    text += f"for **{len(unclear)} we can't tell**"
-    return text + (f" ({waiting} of these lack runs)." if waiting else ".")
+    changed = theirs.assign(evidence=theirs.evidence + "; when retrained: " + ours.verdict)
+    return [Claim(*line) for line in changed[ours.verdict != theirs.verdict].to_numpy()]

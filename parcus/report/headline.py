@@ -8,7 +8,7 @@ from parcus.experiments.registry import TABLE_3
 from parcus.experiments.run import BERT, MINILM
 from parcus.experiments.study import Study
 from parcus.files import PathLike
-from parcus.report import claims, tables
+from parcus.report import claims, tables, verdicts
 from parcus.report.few_shot import PLUS, cell, name, short
 from parcus.report.paper import paper_table
 
@@ -25,7 +25,8 @@ class Headline:
         inside = study.but(datasets="spouse", models="a-versus-n,prototype-words", train_sizes=60)
         rows = study.rows()
         self.table3 = tables.table3(study, rows)
-        self.claims = claims.all_claims(pd.concat([rows, inside.rows()]))
+        self._judged = pd.concat([rows, inside.rows()])
+        self.claims = claims.all_claims(self._judged)
         self.rows = pd.concat([rows, *(own.rows() for own in few_shot(study))], ignore_index=True)
 
     def table(self) -> pd.DataFrame:
@@ -47,10 +48,17 @@ class Headline:
         )
 
     def summary(self) -> str:
-        return f"{tables.agreement(self.table3)} {claims.tally(self.claims)}"
+        return f"{tables.agreement(self.table3)} {verdicts.tally(self.claims)}"
 
     def verdicts(self, verdict: str) -> str:
-        return claims.bullets(self.claims, verdict)
+        return verdicts.bullets(self.claims, verdict)
+
+    def caveat(self) -> str:
+        count = len(claims.changed_by_winners(self._judged))
+        return (
+            "We score retrained models, as the paper describes. Scoring as its code does changes "
+            f"{count} of [the verdicts](06_claims.ipynb)."
+        )
 
 
 LEGEND = (

@@ -61,7 +61,8 @@ def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
     sizes = sorted({size for line in lines.values() for size in line})
     columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
     body = [[*key, *(line.get(size, "") for size in sizes)] for key, line in lines.items()]
-    return pd.DataFrame(body, columns=columns).drop(columns=[] if paper else ["from"])
+    frame = pd.DataFrame(body, columns=columns).drop(columns=[] if paper else ["from"])
+    return frame.assign(model=frame.model.mask(frame.model.duplicated(), ""))
 
 
 def caption(dataset: str) -> str:

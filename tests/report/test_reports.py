@@ -6,7 +6,7 @@ from scipy import stats
 
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import COLUMNS, Study
-from parcus.report import claims, few_shot, tables
+from parcus.report import claims, few_shot, tables, verdicts
 from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval
 
 LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
@@ -84,14 +84,18 @@ def test_a_lead_that_shrinks_is_told_from_one_that_grows():
 
 def test_a_verdict_that_rests_on_retraining_is_shown():
     rows = rows_of(parcus=[2, 3, 2, 3], parcus_avg=[0] * 4)
-    assert claims.changed_by_winners(rows).empty
+    assert not claims.changed_by_winners(rows)
     rows["details"] = [{"winner": x.score + 9 * ("avg" in x.model)} for x in rows.itertuples()]
-    [change] = claims.changed_by_winners(rows).to_numpy().tolist()
-    assert change[:3] == ["Averaging the tokens hurts on SPOUSE", HOLDS, FAILS]
+    assert verdicts.with_evidence(claims.changed_by_winners(rows)).splitlines() == [
+        "**✗ Doesn't hold.** Averaging the tokens hurts on SPOUSE.",
+        "> parcus − parcus-avg at 10: -6.5 [-7.4, -5.6], 4 splits  ",
+        "> when retrained: holds",
+    ]
 
 
 def test_a_claims_datasets_share_a_line():
     names = ["It helps on SPOUSE", "It helps on MovieReview", "Words on SPOUSE are apt", "It hurts"]
     found = pd.DataFrame({"claim": names, "verdict": [HOLDS] * 3 + [FAILS]})
     expected = "- It helps (SPOUSE, MovieReview)\n- Words on SPOUSE are apt"
-    assert (claims.bullets(found, HOLDS), claims.bullets(found, UNCLEAR)) == (expected, "None.")
+    assert verdicts.bullets(found, HOLDS) == expected
+    assert verdicts.bullets(found, UNCLEAR) == "None."
