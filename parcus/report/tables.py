@@ -62,7 +62,7 @@ def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
     columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
     body = [[*key, *(line.get(size, "") for size in sizes)] for key, line in lines.items()]
     frame = pd.DataFrame(body, columns=columns).drop(columns=[] if paper else ["from"])
-    return frame.assign(model=frame.model.mask(frame.model.duplicated(), ""))
+    return _named_once(frame)
 
 
 def caption(dataset: str) -> str:
@@ -130,13 +130,11 @@ def contrasts(
     lines = []
     for name, (variant, reference) in pairs.items():
         own, differences = scores(rows, dataset, variant), paired(rows, dataset, variant, reference)
-        line = {"": name}
         for size in sizes:
-            score = Interval.of(at(own, size))
-            line[f"score at {size}"] = f"{score.mean:.1f} ({score.n})" if score.n else "not run"
-            line[f"change at {size}"] = f"{Interval.of(at(differences, size)):+}"
-        lines.append(line)
-    return pd.DataFrame(lines)
+            score, change = Interval.of(at(own, size)), Interval.of(at(differences, size))
+            shown = f"{score.mean:.1f} ({score.n})" if score.n else "not run"
+            lines.append([name, size, shown, f"{change:+}"])
+    return _named_once(pd.DataFrame(lines, columns=["", "size", "score", "change"]))
 
 
 def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
@@ -174,6 +172,12 @@ def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:
         for run in runs.itertuples()
         for record in run.details.get(field, [])
     )
+
+
+def _named_once(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blanks the repeats in the first column."""
+    names = frame.iloc[:, 0]
+    return frame.assign(**{str(names.name): names.mask(names.duplicated(), "")})
 
 
 def _spread(mean: float, std: float) -> str:
