@@ -17,7 +17,7 @@ from parcus.report.statistics import (
     paired,
     scores,
 )
-from parcus.report.tables import detail, records
+from parcus.report.tables import as_winners, records
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
@@ -207,9 +207,7 @@ def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def changed_by_winners(rows: pd.DataFrame) -> list[Claim]:
-    """The verdicts that differ if each run scores as its winner on validation, not retrained."""
-    winner = detail(rows, "winner")
-    winners = rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
-    ours, theirs = all_claims(rows), all_claims(winners)
+    """The verdicts that differ without retraining."""
+    ours, theirs = all_claims(rows), all_claims(as_winners(rows))
     changed = theirs.assign(evidence=theirs.evidence + "; when retrained: " + ours.verdict)
     return [Claim(*line) for line in changed[ours.verdict != theirs.verdict].to_numpy()]

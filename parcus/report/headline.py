@@ -25,6 +25,7 @@ class Headline:
         inside = study.but(datasets="spouse", models="a-versus-n,prototype-words", train_sizes=60)
         rows = study.rows()
         self.table3 = tables.table3(study, rows)
+        self._agreement = tables.agreement(study, rows)
         self._judged = pd.concat([rows, inside.rows()])
         self.claims = claims.all_claims(self._judged)
         self.rows = pd.concat([rows, *(own.rows() for own in few_shot(study))], ignore_index=True)
@@ -48,7 +49,7 @@ class Headline:
         )
 
     def summary(self) -> str:
-        return f"{tables.agreement(self.table3)} {verdicts.tally(self.claims)}"
+        return f"{self._agreement} {verdicts.tally(self.claims)}"
 
     def verdicts(self, verdict: str) -> str:
         return verdicts.bullets(self.claims, verdict)

@@ -103,14 +103,15 @@ def distances(table: pd.DataFrame) -> pd.DataFrame:
     return both.assign(distance=(both["mean"] - both.paper_mean) / both.paper_std)
 
 
-def agreement(table: pd.DataFrame, model: str = "parcus") -> str:
-    cells = distances(table[table.model == model])
-    if cells.empty:
-        return f"No cell of `{model}` that the paper reports was run with these parameters."
-    near = int((cells.distance.abs() <= 1).sum())
+def agreement(study: Study, rows: pd.DataFrame) -> str:
+    own = rows[rows.model == "parcus"]
+    ours, winners = (distances(table3(study, x)).distance.abs() for x in (own, as_winners(own)))
+    if ours.empty:
+        return "No cell of `parcus` that the paper reports was run with these parameters."
     return (
-        f"`{model}` lands within one of the paper's standard deviations in "
-        f"**{near} of the {len(cells)} cells** that were run."
+        "`parcus` lands within one of the paper's standard deviations in "
+        f"**{(ours <= 1).sum()} of {len(ours)} cells** "
+        f"({(winners <= 1).sum()} if scored as the authors' code does, without retraining)."
     )
 
 
@@ -151,6 +152,12 @@ def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
         }
         for (dataset, size), cell in both.groupby(["dataset", "train_size"])
     )
+
+
+def as_winners(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each run scored as the authors' code does: by its winner on validation, not retrained."""
+    winner = detail(rows, "winner")
+    return rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
 
 
 def with_scores(rows: pd.DataFrame, field: str) -> pd.DataFrame:

@@ -99,3 +99,10 @@ def test_a_claims_datasets_share_a_line():
     expected = "- It helps (SPOUSE, MovieReview)\n- Words on SPOUSE are apt"
     assert verdicts.bullets(found, HOLDS) == expected
     assert verdicts.bullets(found, UNCLEAR) == "None."
+
+
+def test_agreement_with_the_paper_is_counted_with_and_without_retraining():
+    rows = rows_of(parcus=[-20, -40], nbow=[0, 0])
+    rows["details"] = [{"winner": 34.0}] * len(rows)
+    said = tables.agreement(Study("spouse", ["parcus", "nbow"]), rows)
+    assert "**0 of 1 cells** (1 if" in said
