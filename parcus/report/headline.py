@@ -57,8 +57,8 @@ class Headline:
     def caveat(self) -> str:
         count = len(claims.changed_by_winners(self._judged))
         return (
-            "We score retrained models, as the paper describes. Scoring as its code does changes "
-            f"{count} of [the verdicts](06_claims.ipynb)."
+            "[Each verdict](06_claims.ipynb) covers the sizes that its evidence names. We score "
+            f"retrained models, as the paper describes; scoring as its code does changes {count}."
         )
 
 

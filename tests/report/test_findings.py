@@ -34,6 +34,14 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
+def test_03_longer_training_scores_lower():
+    short, long = (
+        Study("spouse", "parcus", (10, 30, 60), protocol=name).rows().groupby("train_size").score
+        for name in ("cpu", "paper")
+    )
+    assert (long.mean() < short.mean()).all()
+
+
 def test_04_one_prototype_keeps_up_until_the_strictest_gate():
     grid = sweep("a-versus-n", 60, "prototypes", "a")
     behind = grid.drop(1).mean() - grid.loc[1]
