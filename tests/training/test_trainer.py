@@ -67,6 +67,10 @@ def train_alone(model, texts, labels, rate, l2, epochs):
 
 @pytest.mark.parametrize("tied", [False, True])
 def test_gradients_equal_autograd(data, tied):
+    def settled(grad):
+        """Rounding decides which twin wins a tie, but together they get its gradient once."""
+        return torch.cat([grad[:1] + grad[-1:], grad[1:-1]]) if tied and len(grad) > 1 else grad
+
     texts, labels = data
     models = [Parcus(12, CLASSES, **settings) for settings in PARCUS_GRID]
     for model in models:
@@ -75,13 +79,15 @@ def test_gradients_equal_autograd(data, tied):
         model.loss(texts, labels).backward()
         stack = BatchedStack([model, model], torch.device("cpu"))
         stack.backward(stack.prepare(texts), labels)
-        assert_close(stack.parameters["model.prototypes"].grad[1], model.prototypes.grad)
+        grad_p = stack.parameters["model.prototypes"].grad[1]
+        assert_close(settled(grad_p), settled(model.prototypes.grad))
         assert_close(stack.parameters["model.linear.weight"].grad[1], model.linear.weight.grad)
     stack = FusedStack(models)
     stack.backward(stack.prepare(texts), labels)
-    expected_p = torch.cat([model.prototypes.grad for model in models])
+    expected_p = torch.cat([settled(model.prototypes.grad) for model in models])
     expected_w = torch.cat([model.linear.weight.grad.T for model in models])
-    assert_close(torch.from_numpy(stack.grad_p), expected_p, rtol=1e-4, atol=1e-5)
+    grads = torch.from_numpy(stack.grad_p).split([len(model.prototypes) for model in models])
+    assert_close(torch.cat([settled(grad) for grad in grads]), expected_p, rtol=1e-4, atol=1e-5)
     assert_close(torch.from_numpy(stack.grad_w), expected_w, rtol=1e-4, atol=1e-5)
 
 
