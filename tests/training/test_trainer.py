@@ -79,8 +79,7 @@ def test_gradients_equal_autograd(data, tied):
         model.loss(texts, labels).backward()
         stack = BatchedStack([model, model], torch.device("cpu"))
         stack.backward(stack.prepare(texts), labels)
-        grad_p = stack.parameters["model.prototypes"].grad[1]
-        assert_close(settled(grad_p), settled(model.prototypes.grad))
+        assert_close(stack.parameters["model.prototypes"].grad[1], model.prototypes.grad)
         assert_close(stack.parameters["model.linear.weight"].grad[1], model.linear.weight.grad)
     stack = FusedStack(models)
     stack.backward(stack.prepare(texts), labels)
