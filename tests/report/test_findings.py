@@ -36,10 +36,16 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
 
 def test_03_longer_training_scores_lower():
     short, long = (
-        Study("spouse", "parcus", (10, 30, 60), protocol=name).rows().groupby("train_size").score
+        Study(("spouse", "movies"), "parcus", protocol=name)
+        .rows()
+        .set_index(["dataset", "train_size", "split"])
+        .score
         for name in ("cpu", "paper")
     )
-    assert (long.mean() < short.mean()).all()
+    losses = (short - long).dropna().groupby(["dataset", "train_size"])
+    assert (losses.mean() > 0).all()
+    clear = [cell for cell, loss in losses if Interval.of(loss).above() == HOLDS]
+    assert clear == [("spouse", 30), ("spouse", 60)]
 
 
 def test_04_one_prototype_keeps_up_until_the_strictest_gate():
