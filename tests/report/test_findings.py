@@ -6,7 +6,7 @@ from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.study import Study
 from parcus.report import tables
 from parcus.report.paper import paper_table
-from parcus.report.statistics import HOLDS, Interval, paired
+from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
 
 FEW = [10, 60]
 
@@ -103,3 +103,10 @@ def test_08_the_cnn_nearly_catches_up_and_the_bags_do_not(lead):
     assert lead("parcus", "cnn", [150, 300]).between(0, 4).all()
     for bag in ("bow-logreg", "linear", "boe-tfidf"):
         assert (lead("parcus", bag, [150, 300]) > 10).all()
+
+
+@pytest.mark.parametrize("rung", ["bow-logreg", "linear", "boe-tfidf", "cnn"])
+def test_08_the_lead_on_reviews_is_gone_at_200(rung):
+    leads = paired(Study("movies", ["parcus", rung]).rows(), "movies", "parcus", rung)
+    assert (leads[[10, 20, 50]].mean() > 3).all()
+    assert Interval.of(leads[200]).above() == UNCLEAR
