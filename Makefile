@@ -21,6 +21,7 @@ test: $(INSTALLED)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 	"$(BIN)/pytest" tests
 	"$(BIN)/pytest" --nbval --nbval-current-env notebooks
 
@@ -34,10 +35,10 @@ rows: with-setfit  ## Train the planned rows that reports/runs/ lacks
 	"$(BIN)/python" -m parcus.experiments.plan
 
 bench: $(INSTALLED)  ## Time a training step into reports/speed.csv
-	"$(BIN)/python" -m parcus.bench step
+	"$(BIN)/python" -m benchmarks step
 
 bench-all: with-setfit  ## Also encoding, whole cells, memory and SetFit, into reports/resources.csv
-	"$(BIN)/python" -m parcus.bench
+	"$(BIN)/python" -m benchmarks
 
 with-setfit: $(INSTALLED)
 	"$(BIN)/pip" install --quiet --constraint requirements.lock --editable ".[setfit]"

@@ -7,13 +7,13 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 PathLike = str | os.PathLike[str]
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("PARCUS_CACHE") or platformdirs.user_cache_dir("parcus"))
+    from pooch import os_cache  # slow to import, and most of this file's users need no cache
+
+    return Path(os.environ.get("PARCUS_CACHE") or os_cache("parcus"))
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

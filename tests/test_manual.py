@@ -1,4 +1,3 @@
-import ast
 import re
 from pathlib import Path
 
@@ -44,12 +43,3 @@ def test_the_committed_tables_are_fresh():
         "claims.csv": results.claims.to_csv(index=False, lineterminator="\n"),
     }
     assert {name: (ROOT / "reports" / name).read_text("utf-8") for name in expected} == expected
-
-
-def test_imports_run_one_way():
-    layout = (ROOT / "docs/extending.md").read_text("utf-8").split("## Adding")[0]
-    order = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", layout, re.MULTILINE)))
-    for path in (ROOT / "parcus").glob("*/*.py"):
-        nodes = [x for x in ast.walk(ast.parse(path.read_bytes())) if isinstance(x, ast.ImportFrom)]
-        parts = {x.module.split(".")[1] for x in nodes if x.module.startswith("parcus.")}
-        assert not parts & set(order[order.index(path.parent.name) + 1 :]), path

@@ -31,13 +31,11 @@ from parcus.data.example import Example
 from parcus.devices import flat_memory
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, Layers, best_layers, chunks, load_encoder
+from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from parcus.encoding.tokens import Tokens
 from parcus.files import PathLike
-from parcus.models.plus import sums
 from parcus.models.texts import Texts
-
-DEFAULT_ENCODER = "intfloat/e5-small-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from parcus.plus.model import sums
 
 
 class ParcusClassifier(ClassifierMixin, BaseEstimator):

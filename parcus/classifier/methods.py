@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from typing import Protocol
 
 import torch
-from sklearn.metrics import f1_score
 from torch import Tensor
-from torch.nn import functional as F
 
 from parcus.models.base import TextModel
 from parcus.models.parcus import Parcus
-from parcus.models.plus import ParcusPlus
 from parcus.models.texts import Texts
+from parcus.plus.calibration import best_shift
+from parcus.plus.fit import fit_plus
+from parcus.plus.model import ParcusPlus
 from parcus.training import grids
-from parcus.training.calibration import best_shift
-from parcus.training.plus import fit_plus
-from parcus.training.trainer import fit, predict
+from parcus.training.search import fit_grid, select
+from parcus.training.trainer import predict
 
 Labelled = tuple[Texts, Tensor]
 
@@ -67,30 +66,23 @@ class PaperMethod:
         """With a validation set, the best of Table 2's grid; without, one fixed configuration."""
         texts, labels = train
         configs = grids.expand(grids.PARCUS_GRID if validation else grids.PARCUS_FIXED)
-        shape = texts.dimensions, int(labels.max()) + 1
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            untrained = [Parcus(*shape, **grids.model_settings(config)) for config in configs]
-        [models] = fit(
-            untrained,
+        classes = int(labels.max()) + 1
+        models = fit_grid(
+            Parcus,
+            [(config, 0) for config in configs],
             texts,
             labels,
-            learning_rates=[config["learning_rate"] for config in configs],
-            l2=[config["l2"] for config in configs],
-            epochs=grids.PARCUS_GRID["epochs"],
-            decay=grids.PARCUS_DECAY,
+            classes,
             seed=seed,
+            decay=grids.PARCUS_DECAY,
             device=device,
             progress=True,
-        ).values()
-        best, bias = 0, torch.zeros(shape[1])
+        )
+        best, bias = 0, torch.zeros(classes)
         if validation:
-            logits, truth = predict(models, validation[0], device), validation[1]
-            merits = [
-                (f1_score(truth, row.argmax(1), average="macro"), -F.cross_entropy(row, truth))
-                for row in logits
-            ]
-            best = merits.index(max(merits))
+            held_out, truth = validation
+            logits = predict(models, held_out, device)
+            best = select(logits, truth, "macro-f1").place
             bias = best_shift(logits[best].double(), truth)
         model = models[best]
         assert isinstance(model, Parcus)

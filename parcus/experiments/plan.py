@@ -1,6 +1,6 @@
 """The rows that the project means to hold, by priority. Running this trains the missing ones."""
 
-from parcus.classifier.estimator import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from parcus.experiments.registry import PLUS_ABLATIONS, TABLE_3, VARIANTS
 from parcus.experiments.run import MINILM
 from parcus.experiments.scheduling import complete

@@ -4,19 +4,22 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from parcus.experiments.finetune import FineTune
-from parcus.experiments.inspection import FilterNgrams, LossProbe, Sweep, WordLists
-from parcus.experiments.peers import SentenceLogisticRegression, SetFit
-from parcus.experiments.plus import Ordering, Plus, PlusOnValidation
-from parcus.experiments.search import GridSearch
-from parcus.experiments.surface import NgramLogisticRegression, RationaleSvm, Regexp
+from parcus.experiments.recipes.bags_of_words import NgramLogisticRegression, RationaleSvm
+from parcus.experiments.recipes.finetune import FineTune
+from parcus.experiments.recipes.grid_search import GridSearch
+from parcus.experiments.recipes.ordering import Ordering
+from parcus.experiments.recipes.peers import SentenceLogisticRegression, SetFit
+from parcus.experiments.recipes.plus import Plus, PlusOnValidation
+from parcus.experiments.recipes.regexp import Regexp
+from parcus.experiments.recipes.sweep import LossProbe, Sweep
+from parcus.experiments.recipes.word_lists import FilterNgrams, WordLists
 from parcus.experiments.trial import Recipe
 from parcus.models.ablations import AveragedParcus, BilinearParcus, KMeansParcus
 from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import FEATURES, Parcus
+from parcus.plus.fit import PlusSettings
 from parcus.training.grids import PARCUS_DECAY, PARCUS_FIXED, PARCUS_GRID, Grid
-from parcus.training.plus import PlusSettings
 
 PROTOCOLS = ("cpu", "paper")
 

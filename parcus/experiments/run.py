@@ -16,12 +16,12 @@ from parcus.data.benchmark import Parts
 from parcus.data.registry import DATASETS
 from parcus.devices import resolve_device
 from parcus.encoding.encoder import Layers, load_encoder
+from parcus.encoding.names import BERT
+from parcus.encoding.names import MINILM as MINILM
 from parcus.experiments.registry import MODELS
 from parcus.experiments.trial import Recipe, Trial
 from parcus.files import derive_seed, digest
 
-BERT = "google-bert/bert-base-uncased"
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 Row = dict[str, Any]
 
 _ONE_AT_A_TIME = threading.Lock()  # thread counts and torch's generator belong to the process

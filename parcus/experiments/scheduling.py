@@ -1,11 +1,11 @@
 """Gets missing runs done: in local processes, or on a Dask cluster."""
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import psutil
 import torch
 from filelock import Timeout
 from joblib import Parallel, delayed
@@ -67,7 +67,7 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
 
 
 def _locally(runs: Sequence[Run], store: RowStore, device: str) -> Iterator[Run]:
-    workers = min(torch.get_num_threads(), psutil.virtual_memory().available // WORKER_BYTES)
+    workers = min(torch.get_num_threads(), _memory() // WORKER_BYTES)
     quick = all(run.dataset == "sample" for run in runs) or len(runs) == 1
     # A new process knows nothing of what this one has added to the registries.
     added = MODELS != BUILT_IN_MODELS or DATASETS != BUILT_IN_DATASETS
@@ -84,6 +84,12 @@ def _locally(runs: Sequence[Run], store: RowStore, device: str) -> Iterator[Run]
                 busy.append(run)
         if not (runs := busy):
             return
+
+
+def _memory() -> int:
+    if not hasattr(os, "sysconf"):  # Windows
+        return 2 * WORKER_BYTES
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def _attempt(run: Run, store: RowStore, device: str, wait: bool) -> tuple[Run, bool]:

@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from parcus.experiments.run import BERT, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.files import PathLike
+from parcus.parameters import as_choices, as_flag, as_list, as_whole
 
 COLUMNS = [
     *("dataset", "model", "train_size", "split", "seed", "protocol", "encoder", "settings"),
@@ -45,11 +46,11 @@ class Study:
         scheduler: str | int | None = None,
         train: bool | str = False,
     ) -> None:
-        self.datasets = _choices("datasets", datasets, DATASETS)
-        self.models = _choices("models", models, MODELS)
-        sizes = [_whole("train_sizes", size, 2) for size in as_list(train_sizes)]
+        self.datasets = as_choices("datasets", datasets, DATASETS)
+        self.models = as_choices("models", models, MODELS)
+        sizes = [as_whole("train_sizes", size, 2) for size in as_list(train_sizes)]
         self.train_sizes = sorted(set(sizes)) or None
-        self.splits, self.seed = _whole("splits", splits, 1), _whole("seed", seed, 0)
+        self.splits, self.seed = as_whole("splits", splits, 1), as_whole("seed", seed, 0)
         if protocol not in PROTOCOLS:
             raise ValueError(
                 f"Unknown protocol {protocol!r}. Valid values: {', '.join(PROTOCOLS)}."
@@ -133,34 +134,6 @@ def results_folder(results_dir: PathLike) -> Path:
     if folder.is_file():
         raise ValueError(f"results_dir must be a folder, but {folder} is a file.")
     return folder
-
-
-def as_list(value: Any) -> list[Any]:
-    """A list, from a list, a single value, or text such as "10,30" and "['a', 'b']"."""
-    if isinstance(value, str):
-        return re.findall(r"""[^\s,\[\]()'"]+""", value)
-    return [] if value is None else list(value) if isinstance(value, Collection) else [value]
-
-
-def as_flag(name: str, value: Any) -> bool:
-    flags = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-    if str(value).lower() not in flags:
-        raise ValueError(f"{name} must be true or false, not {value!r}.")
-    return flags[str(value).lower()]
-
-
-def _choices(name: str, value: Any, valid: Collection[str]) -> list[str]:
-    values = as_list(value)
-    unknown = [item for item in values if not isinstance(item, str) or item not in valid]
-    if unknown or not values:
-        raise ValueError(f"Unknown {name}: {unknown or value!r}. Valid values: {', '.join(valid)}.")
-    return list(dict.fromkeys(values))
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if not str(value).isdecimal() or int(value) < least:
-        raise ValueError(f"{name} takes whole numbers from {least} up, not {value!r}.")
-    return int(value)
 
 
 def _scheduler(value: Any) -> str | int | None:

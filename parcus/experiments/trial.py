@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
+from statistics import fmean
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.models.texts import Texts
+from parcus.training import search
+from parcus.training.search import Choice
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,15 @@ class Trial:
         return pack(tuple(examples), self.benchmark, self.encoder, masked)
 
     def score(self, examples: Sequence[Example], predictions: ArrayLike) -> float:
-        return score(self.benchmark.metric, labels_of(examples).numpy(), predictions, self.classes)
+        return search.score(self.benchmark.metric, labels_of(examples), predictions, self.classes)
+
+    def select(
+        self,
+        validation: Sequence[Example],
+        logits: Tensor,
+        thresholds: Sequence[float | None] = (None,),
+    ) -> Choice:
+        return search.select(logits, labels_of(validation), self.benchmark.metric, thresholds)
 
 
 @dataclass(frozen=True)
@@ -86,17 +97,16 @@ class Recipe:
         return {"recipe": type(self).__name__, "revision": self.revision, **fields}
 
 
-def labels_of(examples: Sequence[Example]) -> torch.Tensor:
+def labels_of(examples: Sequence[Example]) -> Tensor:
     return torch.tensor([example.label for example in examples])
 
 
-def score(metric: str, labels: ArrayLike, predictions: ArrayLike, classes: int) -> float:
-    # scikit-learn's input checks would cost more than all else in a selection over a grid.
-    pairs = np.asarray(labels) * classes + np.asarray(predictions)
-    confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-    f1 = 2 * confusion.diagonal() / np.maximum(confusion.sum(0) + confusion.sum(1), 1)
-    scores = {"f1": f1[-1], "macro-f1": f1.mean(), "accuracy": confusion.trace() / len(pairs)}
-    return round(100 * float(scores[metric]), 3)
+def texts_of(examples: Sequence[Example]) -> list[str]:
+    return [example.text for example in examples]
+
+
+def mean_score(scores: Sequence[float]) -> float:
+    return round(fmean(scores), 3)
 
 
 @lru_cache(maxsize=2)

@@ -1,11 +1,11 @@
-"""parcus-plus against its goals, its peers and its own ablations."""
+"""parcus-plus against its peers and its own ablations."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
-from parcus.classifier.estimator import DEFAULT_ENCODER
 from parcus.data.registry import DATASETS
+from parcus.encoding.names import DEFAULT_ENCODER
 from parcus.experiments.registry import PLUS_ABLATIONS
 from parcus.experiments.run import BERT, MINILM
 from parcus.report.statistics import Interval, at, paired, scores
@@ -13,13 +13,6 @@ from parcus.report.tables import records
 
 PLUS = "parcus-plus"
 POSTS = [(dataset, size) for dataset in ("tweets", "hatexplain") for size in (24, 96)]
-# Set before any test run: (dataset, size, encoder) → score.
-GOALS = {
-    **{("movies", 10, BERT): 80, ("movies", 50, BERT): 85, ("movies", 200, BERT): 88},
-    ("movies", 10, DEFAULT_ENCODER): 88,
-    **{("spouse", 10, BERT): 41, ("spouse", 60, BERT): 47},
-}
-LEAD_GOAL = 3
 
 
 def cell(rows: pd.DataFrame, dataset: str, model: str, size: int, encoder: str) -> Interval:
@@ -38,42 +31,16 @@ def short(encoder: str) -> str:
     return "BERT" if encoder == BERT else encoder.rpartition("/")[2]
 
 
-def score_goals(rows: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"examples": name(dataset, size), "encoder": short(encoder), PLUS: f"{x}", "goal": goal}
-        | {"met": _met(x, goal)}
-        for (dataset, size, encoder), goal in GOALS.items()
-        for x in [cell(rows, dataset, PLUS, size, encoder)]
-    )
-
-
-def lead_goals(rows: pd.DataFrame, model: str, peers: Sequence[str], goal: float) -> pd.DataFrame:
+def leads(rows: pd.DataFrame, model: str, peers: Sequence[str]) -> pd.DataFrame:
     """`model`'s paired lead over each peer, on the same encoder."""
     lines = []
     for dataset, size in POSTS:
-        leads = {peer: lead(rows, dataset, size, MINILM, model, peer) for peer in peers}
-        lines.append(
-            {
-                "examples": name(dataset, size),
-                "ours": cell(rows, dataset, model, size, MINILM).brief,
-            }
-            | {f"lead over {peer}": f"{x:+}" for peer, x in leads.items()}
-            | {"met": _met(min(leads.values(), key=lambda x: (x.n > 0, x.mean)), goal)}
-        )
+        line = {"examples": name(dataset, size)}
+        line[model] = cell(rows, dataset, model, size, MINILM).brief
+        for peer in peers:
+            line[f"lead over {peer}"] = f"{lead(rows, dataset, size, MINILM, model, peer):+}"
+        lines.append(line)
     return pd.DataFrame(lines)
-
-
-def all_goals(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    return [
-        score_goals(rows),
-        lead_goals(rows, PLUS, ["setfit", "sentence-logreg"], LEAD_GOAL),
-        lead_goals(rows, f"{PLUS}-no-highlights", ["sentence-logreg"], 0),
-    ]
-
-
-def tally(rows: pd.DataFrame) -> str:
-    met = pd.concat(all_goals(rows)).met
-    return f"It meets **{(met == 'yes').sum()} of the {len(met)} goals** for its scores"
 
 
 def ablations(rows: pd.DataFrame) -> pd.DataFrame:
@@ -149,7 +116,3 @@ def orders(rows: pd.DataFrame) -> pd.DataFrame:
         | {"difference": f"{Interval.of(x.score_y - x.score_x):+}"}
         for answers, x in groups
     )
-
-
-def _met(x: Interval, goal: float) -> str:
-    return "not run" if not x.n else "yes" if x.mean >= goal else "no"

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from parcus.classifier.estimator import DEFAULT_ENCODER
+from parcus.encoding.names import DEFAULT_ENCODER
 from parcus.experiments.plan import few_shot
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.run import BERT, MINILM

@@ -1,57 +1,34 @@
 """What every notebook needs in order to show and save its results."""
 
-import ast
 import io
 import os
-import re
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
-import pandas as pd
-from IPython import get_ipython
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from parcus.escaping import for_html, html_table
+from parcus.display import Notebook
 from parcus.experiments.study import Progress, Study, project_root, results_folder
 from parcus.files import PathLike, write_atomically
 from parcus.report.style import use_style
 
 
-class Page:
+class Page(Notebook):
     """Saves tables under `results_dir`, and figures beside or below it.
 
     The environment variable `PARCUS_OUTPUT` names a folder that takes both instead.
     """
 
     def __init__(self, notebook: str, results_dir: PathLike = "reports") -> None:
-        if shell := get_ipython():
-            check_parameter_names(shell.user_ns["In"])
+        super().__init__()
         use_style()
         self.notebook, self.tables = notebook, results_folder(results_dir)
         self.figures = self.tables / "figures"
         if self.tables.resolve() == (project_root() / "reports").resolve():
             root = Path(os.environ.get("PARCUS_OUTPUT") or project_root())
             self.tables, self.figures = root / "reports", root / "figures"
-
-    def say(self, markdown: str) -> None:
-        display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
-
-    def quote(self, text: str) -> None:
-        """Plain text, which may hold a user's words."""
-        html = "<p>" + for_html(text).replace("\n", "<br>") + "</p>"
-        display({"text/html": html, "text/plain": text}, raw=True)
-
-    def table(self, frame: pd.DataFrame | Sequence[Any], empty: str = "Not run.") -> None:
-        frame = pd.DataFrame(frame)
-        if frame.empty:
-            return self.say(empty)
-        html = html_table(frame.columns, frame.astype(object).to_numpy())
-        text = frame.to_csv(index=False, sep="\t", lineterminator="\n")
-        display({"text/html": html, "text/plain": text}, raw=True)
 
     def figure(self, figure: Figure | None, name: str | None, alt: str) -> None:
         """Without a `name` the figure is shown but not saved."""
@@ -81,30 +58,8 @@ class Page:
 
     def _command(self) -> str:
         command = f"papermill notebooks/{self.notebook}.ipynb out.ipynb -p train true"
-        shell = get_ipython()
-        given = _injected(shell.user_ns["In"])[1] if shell else {}
-        given.pop("train", None)
+        given = {name: value for name, value in self.given.items() if name != "train"}
         for name, value in given.items():
             text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
             command += f" -p {name} {shlex.quote(text)}"
         return command
-
-
-def check_parameter_names(cells: Sequence[str]) -> None:
-    """papermill only warns about a misspelt parameter, and then runs with the default."""
-    valid, given = _injected(cells)
-    if unknown := [name for name in given if name not in valid]:
-        raise ValueError(f"Unknown parameters: {unknown}. Valid names: {', '.join(valid)}.")
-
-
-def _injected(cells: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
-    """The names in the parameters cell, and the values that papermill put after it."""
-    for defaults, cell in zip(cells, cells[1:3], strict=False):
-        if cell.startswith("# Parameters\n"):
-            given = {
-                ast.unparse(line.targets[0]): ast.literal_eval(line.value)
-                for line in ast.parse(cell).body
-                if isinstance(line, ast.Assign)
-            }
-            return re.findall(r"^(\w+) =", defaults, re.MULTILINE), given
-    return [], {}

@@ -12,8 +12,8 @@ from parcus.devices import resolve_device
 from parcus.models.base import TextModel
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
-from parcus.training.batched import BatchedStack
-from parcus.training.fused import FusedStack
+from parcus.training.fast.batched import BatchedStack
+from parcus.training.fast.fused import FusedStack
 
 DECAY_EVERY = 100  # epochs
 

@@ -9,7 +9,7 @@ from parcus.experiments.run import Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import results_folder
-from parcus.training import fused
+from parcus.training.fast import fused
 
 COMMITTED = RowStore(results_folder("reports"))
 PROBE = Run("spouse", "loss-probe", 10)

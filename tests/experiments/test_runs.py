@@ -12,12 +12,13 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.data.registry import DATASETS
 from parcus.data.spouse import SPOUSE
+from parcus.experiments.recipes.grid_search import GridSearch
 from parcus.experiments.registry import MODELS
 from parcus.experiments.run import Run
-from parcus.experiments.search import GridSearch, select
 from parcus.experiments.store import DamagedRowWarning
 from parcus.experiments.study import Study
-from parcus.experiments.trial import Trial, score
+from parcus.experiments.trial import Trial
+from parcus.training.search import score
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_scores_equal_scikit_learns(pairs):
 def test_ties_on_validation_go_to_the_lower_loss():
     trial = Trial(DATASETS["sample"], None, 0, 0, "", "mean", "cpu")
     logits = torch.stack([torch.eye(2), 3 * torch.eye(2), -torch.eye(2)])
-    assert select(trial, [Example("a", 0), Example("b", 1)], logits) == (1, None, 100)
+    assert trial.select([Example("a", 0), Example("b", 1)], logits) == (1, None, 100)
 
 
 def test_spouse_names_are_zeroed_and_other_sentences_masked(tiny, own_cache):

@@ -6,7 +6,7 @@ from scipy import stats
 
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import COLUMNS, Study
-from parcus.report import claims, few_shot, tables, verdicts
+from parcus.report import claims, tables, verdicts
 from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval
 
 LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
@@ -61,17 +61,6 @@ def test_the_table_tells_ours_the_papers_and_the_missing_apart():
     illegible = table[table.status == "illegible"]
     assert len(illegible) and illegible.paper_mean.isna().all()
     assert tables.to_latex(table).count("illegible") == len(illegible)
-
-
-def test_a_goal_needs_the_lead_over_every_peer():
-    def met(**peers):
-        rows = rows_of(24, parcus_plus=[5] * 4, **peers)
-        rows = rows.assign(dataset="tweets", encoder=few_shot.MINILM)
-        return few_shot.all_goals(rows)[1].met[0]
-
-    assert met(setfit=[1] * 3, sentence_logreg=[0] * 4) == "yes"
-    assert met(setfit=[4] * 3, sentence_logreg=[0] * 4) == "no"
-    assert met(sentence_logreg=[0] * 4) == "not run"
 
 
 def test_a_lead_that_shrinks_is_told_from_one_that_grows():

@@ -11,9 +11,10 @@ from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import FEATURES, Parcus
 from parcus.models.texts import Texts
-from parcus.training import batched, fused, trainer
-from parcus.training.batched import BatchedStack
-from parcus.training.fused import FusedStack
+from parcus.training import trainer
+from parcus.training.fast import batched, fused
+from parcus.training.fast.batched import BatchedStack
+from parcus.training.fast.fused import FusedStack
 from parcus.training.trainer import fit, predict
 
 CLASSES = 3

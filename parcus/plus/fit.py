@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.models.plus import ParcusPlus, sums
 from parcus.models.texts import Texts
-from parcus.training.calibration import balance, best_shift, weigh_terms
+from parcus.plus.calibration import balance, best_shift, weigh_terms
+from parcus.plus.model import ParcusPlus, sums
 
 WHOLE_TEXT = 0.8  # a highlight on more of a text than this says no more than its label
 SHORT_TEXT = 4  # unless the text has at most so many tokens
@@ -59,13 +59,14 @@ def fit_plus(
     classes = int(labels.max()) + 1
     model = ParcusPlus(texts.dimensions, classes)
     model.sharpness.fill_(settings.sharpness)
-    model.usual_length.fill_(length := max(1, len(texts.rows) / len(texts)))
-    totals = [(b.vectors.sum(0).double(), b.vectors.any(1).sum()) for _, b in texts.blocks(4096)]
-    total, count = (torch.stack(column).sum(0) for column in zip(*totals, strict=True))
-    model.centre.copy_(total / count.clamp(min=1))
+    usual_length = max(1, len(texts.rows) / len(texts))
+    model.usual_length.fill_(usual_length)
+    model.centre.copy_(_mean_token(texts))
     marks = usable_highlights(texts, labels) & settings.use_highlights
-    evidence = marks.sum() / len(texts.owners[marks].unique()) if marks.any() else length / 10
-    model.knee.fill_(max(settings.knee[0] - math.log(evidence), settings.knee[1]))
+    marked_texts = len(texts.owners[marks].unique())
+    marks_a_text = marks.sum() / marked_texts if marked_texts else usual_length / 10
+    highest_knee, lowest_knee = settings.knee
+    model.knee.fill_(max(highest_knee - math.log(marks_a_text), lowest_knee))
     confidence = 1 + int(marks.sum()) / settings.half_shrinkage_at
     settings = replace(settings, shrinkage=settings.shrinkage / confidence)
     summary = _summarise(model, texts, labels, marks, settings)
@@ -76,7 +77,8 @@ def fit_plus(
     gram = sum(grams, _gram(model, texts, sole.nonzero()[:, 0]))
     terms = torch.empty(len(texts), classes, 3, dtype=torch.float64)
     for fold, own_gram in zip(folds, grams, strict=True):
-        seen = torch.ones_like(sole).index_fill(0, fold, False) | sole | (not settings.held_out)
+        outside_fold = torch.ones_like(sole).index_fill(0, fold, False)
+        seen = outside_fold | sole | (not settings.held_out)
         rest = _Summary(*(field[seen] for field in summary))
         _solve(model, rest, gram - own_gram * settings.held_out, backed, settings)
         terms[fold] = _terms(model, texts.select(fold), backed)
@@ -106,24 +108,41 @@ def usable_highlights(texts: Texts, labels: Tensor) -> Tensor:
     return marks & selective[texts.owners]
 
 
+def _mean_token(texts: Texts) -> Tensor:
+    """Without the zeroed ones."""
+    total, count = torch.zeros(texts.dimensions, dtype=torch.float64), 0
+    for _, block in texts.blocks(4096):
+        total += block.vectors.sum(0)
+        count += int(block.vectors.any(1).sum())
+    return total / max(count, 1)
+
+
 def _summarise(
     model: ParcusPlus, texts: Texts, labels: Tensor, marks: Tensor, settings: PlusSettings
 ) -> _Summary:
-    pieces, first = [], 0
-    for _, block in texts.blocks(4096):
-        x, own = block.vectors, marks[first : first + len(block.rows), None]
-        u, live, first = model.directions(x), x.any(1, keepdim=True), first + len(x)
-        marked, count = sums(block, (own & live).float()), sums(block, live.float())
-        marked_sum, total = block.sum(u * own), block.sum(u)
-        discount = marked.clamp(min=1) ** -settings.length_discount
+    pieces = []
+    for _, block in replace(texts, highlighted=marks).blocks(4096):
+        directions = model.directions(block.vectors)
+        is_word = block.vectors.any(1, keepdim=True)
+        is_marked = block.highlighted[:, None] & is_word
+        marked_count = sums(block, is_marked.float())
+        total_count = sums(block, is_word.float())
+        marked = block.sum(directions * is_marked)
+        total = block.sum(directions)
+        discount = marked_count.clamp(min=1) ** -settings.length_discount
         pieces.append(
-            (
-                *(marked_sum * discount, (marked * discount)[:, 0]),
-                *(total - marked_sum, (count - marked)[:, 0]),
-                *(total, count[:, 0], F.normalize(block.sum(x))),
-            )
+            {
+                "marked": marked * discount,
+                "marked_weight": (marked_count * discount)[:, 0],
+                "plain": total - marked,
+                "plain_count": (total_count - marked_count)[:, 0],
+                "total": total,
+                "total_count": total_count[:, 0],
+                "sentence": F.normalize(block.sum(block.vectors)),
+            }
         )
-    return _Summary(labels, *(torch.cat(field).double() for field in zip(*pieces, strict=True)))
+    fields = {name: torch.cat([piece[name] for piece in pieces]).double() for name in pieces[0]}
+    return _Summary(labels, **fields)
 
 
 def _folds(labels: Tensor, highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -138,9 +157,11 @@ def _folds(labels: Tensor, highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
 
 def _gram(model: ParcusPlus, texts: Texts, which: Tensor) -> Tensor:
     gram = torch.zeros(texts.dimensions, texts.dimensions, dtype=torch.float64)
-    for _, block in texts.select(which).blocks(4096) if len(which) else ():
-        u = model.directions(block.vectors)
-        gram += u.T @ u
+    if not len(which):
+        return gram
+    for _, block in texts.select(which).blocks(4096):
+        directions = model.directions(block.vectors)
+        gram += directions.T @ directions
     return gram
 
 

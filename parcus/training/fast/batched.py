@@ -11,8 +11,8 @@ from torch.nn import functional as F
 
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
-from parcus.training import kernels
-from parcus.training.kernels import BETA_1, BETA_2, EPSILON
+from parcus.training.fast import kernels
+from parcus.training.fast.kernels import BETA_1, BETA_2, EPSILON
 
 BLOCK_TOKENS = {"cpu": 4096}  # stays in the cache; elsewhere memory is the only limit
 DEVICE_BLOCK_TOKENS = 32768

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import torch
 
-from parcus.bench.timing import Measure, in_new_process, peak_memory, side_by_side
+from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.data.social import TWEETS
 from parcus.encoding.pretrained import load_pretrained
-from parcus.experiments.peers import SetFit, load_setfit
+from parcus.experiments.recipes.peers import SetFit, load_setfit
 from parcus.experiments.run import MINILM
 from parcus.highlighting.labelling import Labelling
 

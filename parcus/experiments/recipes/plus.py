@@ -13,11 +13,9 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.encoding.encoder import Layers, best_layers
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
-from parcus.files import shuffled
-from parcus.highlighting.order import WINDOW, least_sure, ready
-from parcus.models.plus import ParcusPlus
 from parcus.models.texts import Texts
-from parcus.training.plus import DEFAULTS, PlusSettings, fit_plus
+from parcus.plus.fit import DEFAULTS, PlusSettings, fit_plus
+from parcus.plus.model import ParcusPlus
 
 
 @dataclass(frozen=True)
@@ -69,38 +67,6 @@ class PlusOnValidation(Plus):
         return trial.score([examples[i] for i in rows], predictions[rows])
 
 
-@dataclass(frozen=True)
-class Ordering(PlusOnValidation):
-    """Plays a user of the highlighter, who answers `train_size` texts with the dataset's labels."""
-
-    uncertain_first: bool = True
-
-    def to_encode(self, parts: Parts) -> list[Example]:
-        return []
-
-    def run(self, trial: Trial) -> Outcome:
-        everything, budget = trial.benchmark.load().train, len(trial.parts.train)
-        pool = [everything[i] for i in shuffled(len(everything), trial.seed)[: budget + WINDOW]]
-        texts, labels = trial.texts(pool), labels_of(pool)
-        answered: list[int] = []
-        model, curve = None, []
-        while len(answered) < budget:
-            waiting = [i for i in range(len(pool)) if i not in answered][:WINDOW]
-            place = 0
-            if model and self.uncertain_first and ready(len(answered)):
-                guesses = model(texts.select(torch.tensor(waiting))).softmax(1)
-                place = least_sure(guesses.numpy(), labels[answered].unique(return_counts=True)[1])
-            answered.append(waiting[place])
-            scored, rows = len(answered) % 10 == 0, torch.tensor(answered)
-            seen, own = labels[rows].unique(return_inverse=True)
-            if len(seen) > 1 and (scored or self.uncertain_first):
-                model = fit_plus(texts.select(rows), own, None, self.method)
-            if scored and model and len(seen) == trial.classes:
-                score = self.validate(trial, model, [pool[i] for i in answered])
-                curve.append({"answers": len(answered), "score": score})
-        return Outcome(validation=curve[-1]["score"] if curve else None, details={"curve": curve})
-
-
 def _confidence_bins(probabilities: Tensor, labels: Tensor) -> list[dict[str, float]]:
     """For each tenth of confidence: the texts, their summed confidence, and how many are right."""
     confidence, predicted = probabilities.max(1)
@@ -119,13 +85,15 @@ def _confidence_bins(probabilities: Tensor, labels: Tensor) -> list[dict[str, fl
 def _agreement(model: ParcusPlus, test: Texts, labels: Tensor) -> list[dict[str, float]]:
     """How well the tokens' shares for the true class rank the held-out highlights."""
     shares = torch.cat([model.contributions(block) for _, block in test.blocks(4096)])
-    lengths, lines = test.lengths.tolist(), []
-    for own, r, label in zip(
-        shares.split(lengths), test.highlighted.split(lengths), labels, strict=True
-    ):
-        if r.any():
-            pull = own[:, label] - own[:, 1 - label]
-            top = r[pull.topk(min(10, len(r))).indices].mean().item()
-            lines.append((average_precision_score(r, pull), top, r.mean().item()))
-    names, columns = ("average_precision", "top_ten", "chance"), zip(*lines, strict=True)
-    return [{name: round(100 * fmean(x), 2) for name, x in zip(names, columns, strict=True)}]
+    lengths = test.lengths.tolist()
+    texts = zip(shares.split(lengths), test.highlighted.split(lengths), labels, strict=True)
+    found: dict[str, list[float]] = {"average_precision": [], "top_ten": [], "chance": []}
+    for own_shares, marks, label in texts:
+        if not marks.any():
+            continue
+        pull = own_shares[:, label] - own_shares[:, 1 - label]
+        top_ten = pull.topk(min(10, len(marks))).indices
+        found["average_precision"].append(average_precision_score(marks, pull))
+        found["top_ten"].append(marks[top_ten].mean().item())
+        found["chance"].append(marks.mean().item())
+    return [{name: round(100 * fmean(values), 2) for name, values in found.items()}]

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from parcus.models.base import TextModel
 from parcus.models.parcus import RELEASED_FEATURES, Parcus
 from parcus.models.texts import Texts
-from parcus.training import kernels
+from parcus.training.fast import kernels
 
 BLOCK_TOKENS = 2048  # a block's tokens and cosines stay in the processor's cache
 

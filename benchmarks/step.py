@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from parcus.bench.timing import side_by_side
+from benchmarks.timing import side_by_side
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
-from parcus.training.fused import FusedStack
+from parcus.training.fast.fused import FusedStack
 from parcus.training.grids import PARCUS_GRID, expand, model_settings
 
 CASES = ((32, 60), (10, 850), (32, 850))

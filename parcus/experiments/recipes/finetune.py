@@ -15,11 +15,12 @@ from parcus.data.example import Example
 from parcus.data.spouse import Couple
 from parcus.devices import resolve_device
 from parcus.encoding.pretrained import load_pretrained
-from parcus.experiments.search import RETRAININGS, select
+from parcus.experiments.recipes.grid_search import RETRAININGS
 from parcus.experiments.trial import Outcome, Recipe, Trial
 from parcus.files import derive_seed
 
 MAX_TOKENS = 512
+BATCH_TOKENS = 1024
 
 
 class _Classifier(nn.Module):
@@ -36,15 +37,12 @@ class _Classifier(nn.Module):
         inputs = [self.tokenizer(*_segments(e), truncation=True, max_length=room) for e in examples]
         lengths = [len(row["input_ids"]) for row in inputs]
         order = sorted(range(len(inputs)), key=lengths.__getitem__)
+        device = self.head.weight.device
         for length, group in groupby(order, key=lengths.__getitem__):
-            for batch in torch.tensor(list(group)).split(max(1, 1024 // length)):
+            for batch in torch.tensor(list(group)).split(max(1, BATCH_TOKENS // length)):
                 places = batch.tolist()
-                tensors = {
-                    name: torch.tensor([inputs[i][name] for i in places]).to(
-                        self.head.weight.device
-                    )
-                    for name in inputs[0]
-                }
+                columns = {name: [inputs[place][name] for place in places] for name in inputs[0]}
+                tensors = {name: torch.tensor(x, device=device) for name, x in columns.items()}
                 cls = self.encoder(**tensors).last_hidden_state[:, 0]
                 yield places, self.head(self.dropout(cls)).cpu()
 
@@ -87,7 +85,7 @@ class FineTune(Recipe):
                 for rate in self.learning_rates
                 for model in self._train(trial, rate, self.epochs, 0)
             ]
-            best, _, merit = select(trial, validation, torch.stack(logits))
+            best, _, merit = trial.select(validation, torch.stack(logits))
         rate, epochs = configs[best]
         scores = [
             trial.score(test, model.logits(test).argmax(1))

@@ -4,7 +4,7 @@ import argparse
 
 import pandas as pd
 
-from parcus.bench import classifier, pipeline, step
+from benchmarks import classifier, pipeline, step
 from parcus.experiments.study import results_folder
 from parcus.files import write_atomically
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import torch
 
-from parcus.bench.step import random_case, stacked_step
-from parcus.bench.timing import Measure, in_new_process, peak_memory, side_by_side
+from benchmarks.step import random_case, stacked_step
+from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.data.example import line_spans
 from parcus.data.registry import DATASETS
 from parcus.encoding.cache import VectorCache

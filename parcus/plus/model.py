@@ -14,7 +14,7 @@ LONG = 4  # times the usual length
 class ParcusPlus(TextModel):
     """A class's logit is its concept's match, pooled over the text, plus a sentence-level term.
 
-    `parcus.training.plus` sets the buffers. They are float64, so that a text gets the same
+    `parcus.plus.fit` sets the buffers. They are float64, so that a text gets the same
     probabilities in any batch.
     """
 
@@ -52,13 +52,14 @@ class ParcusPlus(TextModel):
     def terms(self, texts: Texts) -> tuple[Tensor, Tensor]:
         """Each token's part of the concept term and of the sentence term: tokens × classes."""
         x, owners = texts.vectors.double(), texts.owners
-        z = self.matches(x)
+        matches = self.matches(x)
         # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
         # Above it the gate levels off, so that one word doesn't outvote a long text.
         # In a text far longer than the training texts it is sharper, lest the evidence drown.
-        excess = (texts.lengths / (LONG * self.usual_length)).clamp(min=1).log()[owners, None]
-        gates = (self.sharpness * (1 + excess / 2) * (z - self.knee)).clamp(min=-300).sigmoid()
-        concept = z.minimum(self.knee + HEADROOM) * gates / sums(texts, gates)[owners]
+        excess = (texts.lengths / (LONG * self.usual_length)).clamp(min=1).log()
+        sharpness = self.sharpness * (1 + excess[owners, None] / 2)
+        gates = (sharpness * (matches - self.knee)).clamp(min=-300).sigmoid()
+        concept = matches.minimum(self.knee + HEADROOM) * gates / sums(texts, gates)[owners]
         norms = sums(texts, x).norm(dim=1).clamp(min=1e-12)[owners, None]
         centring = self.sentence @ self.sentence_centre / texts.lengths[owners, None]
         return concept, x @ self.sentence.T / norms - centring

@@ -1,0 +1,97 @@
+"""What `10_your_own_data` reads and shows."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from parcus.classifier.audit import Audit
+from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.explanation import Explanation
+from parcus.classifier.predictions import check_outputs
+from parcus.data.example import Example
+from parcus.data.sample import SAMPLE_FILE
+from parcus.reading.log import ReadWarning
+from parcus.reading.reader import Examples, read_examples
+
+
+def paths(train_file: Any, predict_file: Any, output_dir: Any) -> tuple[Path, Path, Path]:
+    """Fills in the defaults, and refuses outputs that would replace an input."""
+    if train_file is None:
+        train_file, predict_file = SAMPLE_FILE, predict_file or SAMPLE_FILE.with_stem("sample_new")
+        output_dir = output_dir or Path(os.environ.get("PARCUS_OUTPUT") or "out", "sample")
+    given = (train_file, predict_file or train_file, output_dir or "out")
+    train, predict, folder = (Path(str(path)).expanduser() for path in given)
+    if folder.is_file():
+        raise NotADirectoryError(f"output_dir must be a folder, but {folder} is a file.")
+    check_outputs([folder / "predictions.csv", folder / "model" / "model.json"], [train, predict])
+    return train, predict, folder
+
+
+def read_both(train: Path, predict: Path, **options: Any) -> tuple[Examples, Examples]:
+    """Both before any training, so that a fault in either shows at once."""
+    # Most options describe one file, and may not suit another.
+    names = list(options) if predict == train else ["text_column", "markup"]
+    shared = {name: value for name, value in options.items() if name in names}
+    shared.update(label_column=False, highlights_column=False)
+    with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the reports say it
+        examples = read_examples(train, **options)
+        new = read_examples(predict, **shared)
+    return examples, new
+
+
+def labelled(examples: Sequence[Example]) -> list[Example]:
+    found = [example for example in examples if example.label is not None]
+    if len(classes := {example.label for example in found}) < 2:
+        raise ValueError(
+            f"Training needs texts of two classes, and these have {len(classes)}. Name the labels' "
+            "column with label_column, or label some texts in the highlighter and run on from here."
+        )
+    return found
+
+
+def score_table(audit: Audit) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"": name, "balanced accuracy (%)": f"{round(score)}"}
+        | {"95% interval": f"{round(low)} to {round(high)}"}
+        for name, score, low, high in audit.scores().itertuples()
+    )
+
+
+def confusion_table(audit: Audit) -> pd.DataFrame:
+    table = audit.confusion().rename(columns="predicted {}".format)
+    return table.reset_index(names="labelled")
+
+
+def suspect_table(audit: Audit, examples: Examples) -> pd.DataFrame:
+    rows = {example.text: row for row, example in zip(examples.rows, examples, strict=True)}
+    return pd.DataFrame(
+        {
+            "row": rows.get(example.text, ""),
+            "text": _shortened(example.text),
+            "labelled": example.label,
+            "predicted": f"{guess} ({probability:.0%})",
+        }
+        for example, guess, probability in audit.suspects()
+    )
+
+
+def some_explained(classifier: ParcusClassifier, examples: Examples) -> list[Explanation]:
+    """Among the first texts, the first two of each predicted class."""
+    found: dict[Any, list[Explanation]] = {}
+    for why in classifier.explain_all(examples[:30]):
+        found.setdefault(why.label, []).append(why)
+    return [why for own in found.values() for why in own[:2]]
+
+
+def preview(table: pd.DataFrame, new: Examples, classifier: ParcusClassifier) -> pd.DataFrame:
+    """The first predictions, without the probabilities."""
+    added = table.iloc[:, [-len(classifier.classes_) - 2, -1]].loc[new.rows[:6]]
+    return added.assign(text=[_shortened(x.text) for x in new[:6]]).iloc[:, [2, 0, 1]]
+
+
+def _shortened(text: str) -> str:
+    return text[:300] + "…" * (len(text) > 300)

@@ -1,0 +1,32 @@
+"""The paper's hand-written regular expression for SPOUSE."""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+from parcus.data.example import Example
+from parcus.experiments.trial import Outcome, Recipe, Trial
+
+
+@dataclass(frozen=True)
+class Regexp(Recipe):
+    uses_encoder: ClassVar[bool] = False
+    trains: ClassVar[bool] = False
+    pattern: str = "wife|husb|marr|knot"
+    sentence_mask: bool = False
+
+    def run(self, trial: Trial) -> Outcome:
+        pattern = re.compile(self.pattern)
+        relevant_lines = trial.benchmark.relevant_lines
+
+        def matches(example: Example) -> bool:
+            if self.sentence_mask and relevant_lines:
+                lines = relevant_lines(example.text)
+                return any(pattern.search(example.text, *line) for line in lines)
+            return bool(pattern.search(getattr(example, "original", example.text)))
+
+        test, validation = trial.parts.test, trial.parts.validation
+        return Outcome(
+            trial.score(test, [matches(example) for example in test]),
+            trial.score(validation, [matches(example) for example in validation]),
+        )
