@@ -5,8 +5,8 @@ import argparse
 import pandas as pd
 
 from benchmarks import classifier, pipeline, step
-from parcus.experiments.study import results_folder
 from parcus.files import write_atomically
+from parcus.project import results_folder
 
 RESOURCES = {
     job.__name__: job

@@ -33,7 +33,7 @@ def refitting() -> Iterator[Measure]:
         template = ParcusClassifier(device="cpu", cache=True)
         job = Labelling(texts, range(3), Path(folder, "answers.jsonl"), template, "uncertain")
         seconds = side_by_side({"ours": lambda: job.answer(0)}, rounds=5)["ours"]
-    yield Measure("a highlighter's answer after 60 tweets", "s", seconds, "the goal", 1)
+    yield Measure("a highlighter's answer after 60 tweets", "s", seconds, "a noticeable wait", 1)
 
 
 def prediction() -> Iterator[Measure]:

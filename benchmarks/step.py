@@ -27,7 +27,7 @@ def random_case(texts: int, tokens: int) -> tuple[list[Parcus], Texts, Tensor]:
 
 def stacked_step(models: list[Parcus], texts: Texts, labels: Tensor) -> Callable[[], None]:
     """As the trainer takes it: drawing and gathering the batch, and the optimiser, included."""
-    stack = FusedStack(models)
+    stack = FusedStack(models, torch.device("cpu"))
     data = stack.prepare(texts)
     rates, l2 = (torch.tensor([c[name] for c in _GRID]) for name in ("learning_rate", "l2"))
 

@@ -1,10 +1,14 @@
 """Choosing where and how torch computes."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
+
+_ONE_AT_A_TIME = threading.RLock()  # thread counts and torch's generator belong to the process
 
 
 def resolve_device(name: str) -> torch.device:
@@ -19,6 +23,18 @@ def resolve_device(name: str) -> torch.device:
     if name not in present:
         raise ValueError(f"No device {name!r} here. Valid devices: auto, {', '.join(present)}.")
     return torch.device(name)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with _ONE_AT_A_TIME:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with ThreadpoolController().limit(limits=1):
+                yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 @contextmanager

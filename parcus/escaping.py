@@ -11,6 +11,11 @@ def for_html(text: Any) -> str:
     return html.escape(str(text)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
+def for_markdown(text: Any) -> str:
+    escaped = re.sub(r"[\\`*_\[\]<>&|~#]", r"\\\g<0>", " ".join(str(text).split()))
+    return escaped.replace("$", "<span>&#36;</span>")
+
+
 def for_plot(text: Any) -> str:
     return str(text).replace("$", r"\$")
 

@@ -51,6 +51,28 @@ def sample():
     return SAMPLE.load()
 
 
+@pytest.fixture
+def three_classes(tmp_path):
+    """A user's file, with 18 texts a class."""
+    reviews = SAMPLE_FILE.read_text("utf-8").splitlines()[:37]
+    questions = [f"**When** do you open on day {day}?,question" for day in range(18)]
+    path = tmp_path / "My_tweets & co.csv"
+    path.write_text("\n".join(reviews + questions), "utf-8")
+    return path
+
+
+@pytest.fixture(autouse=True)
+def registries_restored():
+    from parcus.data.registry import DATASETS
+    from parcus.experiments.registry import MODELS
+
+    before = [(registry, dict(registry)) for registry in (MODELS, DATASETS)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
+
+
 @pytest.fixture(scope="session")
 def benchmark_data():
     if not os.environ.get("PARCUS_DATA"):

@@ -3,8 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from parcus.data.registry import DATASETS
-from parcus.experiments.registry import MODELS
 from parcus.report import manual, tables
 from parcus.report.headline import Headline
 
@@ -19,13 +17,7 @@ def snippets(page):
 @pytest.mark.parametrize("page", [*filter(snippets, manual.pages())], ids=lambda page: page.name)
 def test_the_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    before = {"models": dict(MODELS), "datasets": dict(DATASETS)}
-    try:
-        exec("\n".join(snippets(page)), {"__name__": "snippets"})
-    finally:
-        for registry, kept in zip((MODELS, DATASETS), before.values(), strict=True):
-            registry.clear()
-            registry.update(kept)
+    exec("\n".join(snippets(page)), {"__name__": "snippets"})
 
 
 @each_page

@@ -46,7 +46,8 @@ def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
     assert study.train and study.runs() and study.results_dir != ROOT / "reports"
 
 
-@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9])
+@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9, 11])
+@pytest.mark.filterwarnings("ignore:Found none")
 def test_without_rows_it_says_not_run(number, tmp_path, capsys):
     defaults, *cells = (cell.source for cell in code_cells(NOTEBOOKS[number]))
     stored = [cell for cell in cells if not re.search(r"\blive|\bwhy\b", cell)]
@@ -63,9 +64,24 @@ def test_a_rerun_of_table_3_stays_in_its_folder(tmp_path, tiny):
     assert (tmp_path / "mine/figures/table3_learning_curves.png").exists()
 
 
+@pytest.mark.parametrize("number", [3, 4, 5])
+def test_the_papers_results_on_a_file_of_ones_own(number, tmp_path, tiny, three_classes):
+    asked = {"datasets": three_classes.name, "splits": 1, "encoder": tiny, "results_dir": "mine"}
+    asked |= {"models": "parcus,nbow,svm-rationales,regexp"} if number == 3 else {}
+    done = papermill(number, tmp_path, train="true", **asked)
+    assert done.returncode == 0, done.stderr
+    cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
+    outputs = [x.get("data", {}) for cell in cells for x in cell.get("outputs", [])]
+    prose = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    shown = " ".join(prose + [output.get("text/plain", "") for output in outputs])
+    assert "the score is accuracy" in shown
+    assert not re.search(r"SPOUSE|MovieReview|marri|\bF1\b|not run|†|\bnan\b", shown)
+    assert any((tmp_path / "mine/figures").glob("*.png"))
+
+
 def test_a_misspelt_parameter_fails(tmp_path):
     done = papermill(4, tmp_path, split=3)
-    assert done.returncode and "Valid names: train_size, train, splits" in done.stderr
+    assert done.returncode and "Valid names: datasets, train_size, train" in done.stderr
 
 
 def test_your_own_data_as_a_batch_job(tmp_path):

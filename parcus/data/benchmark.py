@@ -8,6 +8,7 @@ from parcus.data.example import Example, Span
 from parcus.files import shuffled
 
 Metric = Literal["f1", "accuracy", "macro-f1"]
+METRIC_NAMES = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Benchmark:
     highlighted_first: bool = False
     unseen_test_rows: Callable[[], list[int]] | None = None  # where some repeat training rows
     development: Callable[[], Sequence[Example]] | None = None  # where there is no validation set
+    about: str = ""  # for a reader who meets it for the first time
+
+    @property
+    def metric_name(self) -> str:
+        return METRIC_NAMES[self.metric]
 
     def draw(self, size: int, split: int, seed: int) -> Parts:
         """A balanced training set. Within a split, each size contains the smaller ones."""

@@ -1,6 +1,9 @@
 """The benchmark files: their addresses, their checksums, and how to get them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import pooch
@@ -58,6 +61,18 @@ SOURCES = {
     ),
 }
 
+_MAY_DOWNLOAD = ContextVar("may_download", default=True)
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """Meanwhile, a file that isn't on disk is a `FileNotFoundError`."""
+    token = _MAY_DOWNLOAD.set(False)
+    try:
+        yield
+    finally:
+        _MAY_DOWNLOAD.reset(token)
+
 
 def fetch(name: str) -> Path:
     """The checked file: from the folder in `PARCUS_DATA` if that is set, else downloaded once."""
@@ -72,6 +87,9 @@ def fetch(name: str) -> Path:
         if pooch.file_hash(str(path)) != checksum:
             raise ValueError(f"{path} has the wrong checksum (expected {checksum}). {advice}")
         return path
+    path = cache_dir() / "data" / name
+    if not _MAY_DOWNLOAD.get() and not (path.is_file() and pooch.file_hash(str(path)) == checksum):
+        raise FileNotFoundError(f"{name} hasn't been downloaded.")
     return download(name, cache_dir() / "data")
 
 

@@ -34,6 +34,7 @@ def reviews(numbers: range) -> list[Example]:
     return examples
 
 
+@cache
 def _files() -> dict[str, bytes]:
     with tarfile.open(fetch("movies/movies.tar.gz")) as archive:
         return {
@@ -48,4 +49,8 @@ MOVIES = Benchmark(
     sizes=(10, 20, 50, 100, 200),
     load=lambda: Parts(reviews(range(900)), (), reviews(range(900, 1000))),
     development=lambda: reviews(range(800, 900)),
+    about=(
+        "MovieReview asks whether a long film review is positive, and the score is accuracy. Each "
+        "split selects on a validation set as large as its training set."
+    ),
 )

@@ -13,4 +13,3 @@ DATASETS: dict[str, Benchmark] = {
     "hatexplain": HATEXPLAIN,
     "sample": SAMPLE,
 }
-BUILT_IN_DATASETS = dict(DATASETS)

@@ -14,6 +14,7 @@ from parcus.data.example import Example, Span, line_spans
 
 _PLACEHOLDER = re.compile(r"\b(?:Alex|Chris)\b")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\s{3,}|\n")
+_WORD_CHARACTER = re.compile(r"\w")
 _TAG = re.compile(r"</?POS>")
 
 
@@ -34,10 +35,23 @@ def replace_names(text: str, first: str, second: str) -> str:
     people = [(first.strip(), "Alex"), (second.strip(), "Chris")]
     parts = [(part, new) for name, new in people for part in name.split() if part[0].isupper()]
     replacements = {old: new for old, new in reversed(people + parts) if old}
-    if not replacements:
-        return text
-    choices = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)(?:{choices})(?!\w)", lambda match: replacements[match[0]], text)
+    # No regular expression: compiling one for each row took most of the time to load.
+    found = [(at, old) for old in replacements for at in _whole_occurrences(text, old)]
+    pieces, position = [], 0
+    for at, old in sorted(found, key=lambda match: (match[0], -len(match[1]))):
+        if at >= position:
+            pieces += [text[position:at], replacements[old]]
+            position = at + len(old)
+    return "".join(pieces) + text[position:]
+
+
+def _whole_occurrences(text: str, name: str) -> Iterator[int]:
+    at = text.find(name)
+    while at >= 0:
+        neighbours = text[max(0, at - 1) : at] + text[at + len(name) : at + len(name) + 1]
+        if not _WORD_CHARACTER.search(neighbours):
+            yield at
+        at = text.find(name, at + 1)
 
 
 def placeholders(text: str) -> list[Span]:
@@ -94,12 +108,15 @@ def _highlighted_couples() -> list[Couple]:
 
 def _with_highlights(train: list[Couple]) -> list[Couple]:
     """Put each highlighted positive in the place of its plain twin, so none is drawn twice."""
+    positives = {i: couple.identity[1] for i, couple in enumerate(train) if couple.label}
     for couple in _highlighted_couples():
+        _, names = couple.identity
+        twins = {i: train[i] for i, own_names in positives.items() if own_names == names}
         words = set(couple.original.split())
         overlap = {
             i: len(words & set(other.original.split())) / len(words | set(other.original.split()))
-            for i, other in enumerate(train)
-            if other.label and not other.highlights and other.identity[1] == couple.identity[1]
+            for i, other in twins.items()
+            if not other.highlights
         }
         train[max(overlap, key=overlap.__getitem__)] = couple
     return train
@@ -133,4 +150,8 @@ SPOUSE = Benchmark(
     relevant_lines=lines_with_both_names,
     highlighted_first=True,
     unseen_test_rows=unseen_test_rows,
+    about=(
+        "SPOUSE asks whether two people named in a news text are married. Few are, so the score is "
+        "F1. Every split selects on the same 2,773 labelled validation texts."
+    ),
 )

@@ -7,17 +7,25 @@ from pathlib import Path
 import safetensors.numpy
 from tqdm.auto import tqdm
 
-from parcus.encoding.encoder import Encoder, chunks
+from parcus.encoding.encoder import Encoder, Layers, chunks
 from parcus.encoding.tokens import Tokens
+from parcus.encoding.toy import load_toy
 from parcus.files import cache_dir, digest, write_atomically
 
-FORMAT = 1  # raise it when the same encoder would give other vectors or offsets
+FORMAT = 1
+_CHECK_TEXT = "A cold town.\nAlex, the wife " + "saw the river. and met a rival " * 25
 
 
 class VectorCache:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         self.folder = cache_dir() / f"vectors-{FORMAT}" / encoder.fingerprint
+        # After an edit to the way of encoding, the same encoder gets another folder.
+        way, note = _way_of_encoding(encoder.layers), self.folder / "way"
+        if not note.exists():
+            write_atomically(note, way)
+        if note.read_bytes() != way.encode():
+            self.folder = self.folder.with_name(f"{encoder.fingerprint}-{way}")
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         """The texts' tokens. Only those that are missing or damaged are encoded."""
@@ -57,6 +65,11 @@ class VectorCache:
         if not body or content[:4] != _checksum(text, body):
             return None
         return Tokens(text, **safetensors.numpy.load(body))
+
+
+def _way_of_encoding(layers: Layers) -> str:
+    [tokens] = Encoder("toy", layers, pretrained=load_toy()).encode([_CHECK_TEXT])
+    return f"{zlib.crc32(tokens.vectors.tobytes() + tokens.offsets.tobytes()):08x}"
 
 
 def _checksum(text: str, body: bytes) -> bytes:

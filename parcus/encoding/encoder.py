@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from parcus.data.example import line_spans
 from parcus.devices import resolve_device
+from parcus.encoding.names import commit_of
 from parcus.encoding.pretrained import load_pretrained
 from parcus.encoding.tokens import Tokens
 from parcus.files import digest
@@ -35,11 +36,17 @@ class Encoder:
     A token's vector is the mean of all layers' outputs (the paper's choice) or the last layer's.
     """
 
-    def __init__(self, name: str, layers: Layers = "mean", device: str = "cpu") -> None:
+    def __init__(
+        self,
+        name: str,
+        layers: Layers = "mean",
+        device: str = "cpu",
+        pretrained: tuple[Any, Any] | None = None,  # a tokenizer and a network, already loaded
+    ) -> None:
         if layers not in ("mean", "last"):
             raise ValueError(f"layers must be 'mean' or 'last', not {layers!r}.")
         self.name, self.layers, self.device = name, layers, resolve_device(device)
-        tokenizer, model = load_pretrained(name)
+        tokenizer, model = pretrained or load_pretrained(name)
         self.model = model.to(self.device).eval()
         self.dimensions: int = model.config.hidden_size
         self.tokenizer = tokenizer.backend_tokenizer
@@ -49,8 +56,12 @@ class Encoder:
         probe = self.tokenizer.encode("a")
         inner = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._prefix, self._suffix = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
-        positions = getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2
-        self.room = min(WINDOW, positions) - len(self._prefix) - len(self._suffix)
+
+    @property
+    def room(self) -> int:
+        """For a text's own tokens in a window."""
+        positions = getattr(self.model.config, "max_position_embeddings", WINDOW + 2) - 2
+        return min(WINDOW, positions) - len(self._prefix) - len(self._suffix)
 
     @cached_property
     def weights_digest(self) -> str:
@@ -162,7 +173,7 @@ def chunks(texts: Iterable[str], characters: int = 300_000) -> Iterator[list[str
 
 def load_encoder(name: str, layers: Layers = "mean", device: str = "cpu") -> Encoder:
     """An encoder shared within the process, and loaded anew if its folder has changed."""
-    return _shared(name, layers, device, folder_state(name))
+    return _shared(name, layers, device, (folder_state(name), commit_of(name)))
 
 
 def folder_state(name: str) -> tuple[tuple[str, int, int], ...]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from parcus.encoding.names import COMMITS
+
 
 @contextmanager
 def _quiet(progress: bool) -> Iterator[None]:
@@ -28,6 +30,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
     def load(**where: Any) -> tuple[Any, Any]:
+        where["revision"] = COMMITS.get(name, "main")
         model = AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **where)
         tokenizer = AutoTokenizer.from_pretrained(name, **where)
         if len(tokenizer) <= len(tokenizer.all_special_ids):

@@ -42,6 +42,7 @@ def few_shot(base: Study) -> list[Study]:
 def plan() -> list[Study]:
     return [
         Study("spouse", "loss-probe", 10, splits=1),
+        Study("spouse", ["parcus", "nbow"], 10, splits=3, encoder=MINILM),  # what the tests retrain
         Study("spouse", "a-versus-n", 60),
         Study("spouse", "prototype-words", 60, splits=5),
         Study("movies", "prototype-words", 50, splits=5),

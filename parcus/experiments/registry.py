@@ -89,12 +89,14 @@ VARIANTS: dict[str, Recipe] = {
 
 _A_AND_N: Grid = {"a": (2, 5, 10, 30, 100, 1000), "prototypes": (1, 3, 5, 10, 20, 50)}
 _FIGURE_3: Grid = {"boost": (math.e,), "prototypes": (3,)}
+_WORDS = WordLists(Parcus, PARCUS_FIXED | _FIGURE_3, batch_size=8, **_RELEASED)
 INSPECTIONS: dict[str, Recipe] = {
     "a-versus-n": Sweep(Parcus, PARCUS_FIXED | _A_AND_N, _SHORT, **_RELEASED),
     "boost-sweep": Sweep(
         Parcus, PARCUS_FIXED | {"boost": (1, 2, 5, 10, 30, 100)}, _SHORT, **_RELEASED
     ),
-    "prototype-words": WordLists(Parcus, PARCUS_FIXED | _FIGURE_3, batch_size=8, **_RELEASED),
+    "prototype-words": _WORDS,
+    "prototype-words-rare": replace(_WORDS, min_count=1),  # for a small test set
     "sample-words": WordLists(Parcus, PARCUS_FIXED | _FIGURE_3, starts=1, min_count=1, **_RELEASED),
     "cnn-filters": FilterNgrams(Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
     "loss-probe": LossProbe(Parcus, PARCUS_FIXED | {"epochs": (1, 5, 10)}, **_RELEASED),
@@ -119,4 +121,3 @@ FEW_SHOT: dict[str, Recipe] = {
 }
 
 MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS
-BUILT_IN_MODELS = dict(MODELS)

@@ -5,16 +5,17 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from parcus.experiments.run import Row, Run
+from parcus.data.registry import DATASETS
+from parcus.experiments.registry import MODELS
+from parcus.experiments.run import NAMING, Row, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
-from parcus.experiments.study import results_folder
+from parcus.project import results_folder
 
 # On another processor, rounding can change which configuration wins, and so move one split's
 # score by several points. Losing the highlights moves it by more.
@@ -30,15 +31,20 @@ QUICK = [
 
 
 def stored_runs(store: RowStore) -> list[Run]:
+    """Without those of a user's file, or of a model that a notebook defines."""
     rows = (json.loads(path.read_bytes()) for path in sorted(store.folder.glob("*/*/*.json")))
-    return [Run(**{field.name: row[field.name] for field in fields(Run)}) for row in rows]
+    runs = dict.fromkeys(Run(**{name: row[name] for name in NAMING}) for row in rows)
+    return [run for run in runs if run.model in MODELS and run.dataset in DATASETS]
 
 
 def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.DataFrame:
-    """A line a cell. `agrees` allows a mean over n splits to differ by the tolerance over √n."""
+    """A line a cell. `agrees` allows a mean over n splits to differ by the tolerance over √n.
+
+    A stale committed row is compared too: that shows what a change to the code does.
+    """
     cells: dict[tuple[object, ...], list[tuple[Row, Row]]] = {}
     for run in runs:
-        old, new = committed.read(run), rerun.read(run)
+        old, new = committed.read(run) or committed.read_stale(run), rerun.read(run)
         if old is None or new is None:
             raise ValueError(f"{run} has no row in {(committed if old is None else rerun).folder}.")
         key = (run.dataset, run.model, run.train_size, run.protocol, run.encoder.split("/")[-1])
@@ -49,7 +55,8 @@ def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.Dat
 
 
 def _judge(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
-    identical = all(a | {"seconds": 0} == b | {"seconds": 0} for a, b in pairs)
+    ignored = {"seconds": None, "origin": None}
+    identical = all(old | ignored == new | ignored for old, new in pairs)
     old, new = (np.array([_numbers(row) for row in side]) for side in zip(*pairs, strict=True))
     if not old.size:  # word lists: nothing to hold to a tolerance
         return np.nan, np.nan, identical, True

@@ -1,8 +1,9 @@
 """What a recipe gets (one split's data) and what it gives back (scores)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
+from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,8 @@ from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
+from parcus.encoding.pretrained import load_pretrained
+from parcus.encoding.tokens import Tokens
 from parcus.models.texts import Texts
 from parcus.training import search
 from parcus.training.search import Choice
@@ -27,6 +30,11 @@ class Outcome:
     validation: float | None = None
     chosen: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+    # The smooth numbers behind the scores. No row keeps them, but they make a probe sharp.
+    logits: Tensor | None = field(default=None, compare=False)
+
+    def recorded(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "logits"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class Trial:
     encoder_name: str
     layers: Layers
     device: str
+    fast: bool = True  # False trains with the plain loop
 
     @property
     def classes(self) -> int:
@@ -46,6 +55,10 @@ class Trial:
     @property
     def encoder(self) -> Encoder:
         return load_encoder(self.encoder_name, self.layers, self.device)
+
+    def pretrained(self) -> tuple[Any, Any]:
+        """The encoder's tokenizer, and a network of its own to fine-tune."""
+        return load_pretrained(self.encoder_name)
 
     def texts(
         self, examples: Sequence[Example], masked: bool = False, shared: bool = False
@@ -56,8 +69,9 @@ class Trial:
         """
         shared |= examples is self.parts.test or examples is self.benchmark.load().validation
         masked = masked and self.benchmark.relevant_lines is not None
-        pack = _pack if shared else _pack.__wrapped__
-        return pack(tuple(examples), self.benchmark, self.encoder, masked)
+        load = _load if shared else _load.__wrapped__
+        folder = VectorCache(self.encoder).folder
+        return load(tuple(examples), self.benchmark, self.encoder, masked, folder)
 
     def score(self, examples: Sequence[Example], predictions: ArrayLike) -> float:
         return search.score(self.benchmark.metric, labels_of(examples), predictions, self.classes)
@@ -75,12 +89,19 @@ class Trial:
 class Recipe:
     """A way to get an outcome from a trial. Its fields are all the settings that matter."""
 
-    revision: ClassVar[int] = 1  # raise it when the code computes something else
+    revision: ClassVar[int] = 1  # raising it makes all rows stale, for a change that no probe sees
     uses_encoder: ClassVar[bool] = True
-    trains: ClassVar[bool] = True
 
     def run(self, trial: Trial) -> Outcome:
         raise NotImplementedError
+
+    def probe(self, trial: Trial) -> Outcome:
+        """`run` on made-up data. A slow recipe shortens itself here."""
+        return self.run(trial)
+
+    def sizes(self, benchmark: Benchmark, asked: Sequence[int] | None) -> Sequence[int]:
+        """The training sizes to run: none if it doesn't suit the data, 0 if it doesn't train."""
+        return asked or benchmark.sizes
 
     def layers(self, encoder: str) -> Layers:
         return "mean"
@@ -93,8 +114,11 @@ class Recipe:
         return [*parts.train, *parts.validation, *parts.test] if self.uses_encoder else []
 
     def settings(self) -> dict[str, Any]:
-        fields = {k: getattr(v, "__name__", v) for k, v in asdict(self).items()}
-        return {"recipe": type(self).__name__, "revision": self.revision, **fields}
+        """A field with `repr=False` is left out, so adding one keeps the old rows."""
+        values = asdict(self)
+        shown = {x.name: values[x.name] for x in fields(self) if x.repr}
+        named = {name: getattr(value, "__name__", value) for name, value in shown.items()}
+        return {"recipe": type(self).__name__, "revision": self.revision, **named}
 
 
 def labels_of(examples: Sequence[Example]) -> Tensor:
@@ -109,12 +133,11 @@ def mean_score(scores: Sequence[float]) -> float:
     return round(fmean(scores), 3)
 
 
-@lru_cache(maxsize=2)
-def _pack(
-    examples: tuple[Example, ...], benchmark: Benchmark, encoder: Encoder, masked: bool
+def pack(
+    examples: Sequence[Example], encoded: Sequence[Tokens], benchmark: Benchmark, masked: bool
 ) -> Texts:
+    """Applies the benchmark's placeholders and, if `masked`, its sentence mask."""
     vectors, marks, ids = [], [], []
-    encoded = VectorCache(encoder).encode([example.text for example in examples])
     for example, tokens in zip(examples, encoded, strict=True):
         kept: Any = slice(None)
         if masked and benchmark.relevant_lines:
@@ -127,3 +150,10 @@ def _pack(
         marks.append(torch.from_numpy(tokens.marked(example.highlights)[kept]))
         ids.append(torch.from_numpy(tokens.ids[kept]))
     return Texts.pack(vectors, marks, ids)
+
+
+@lru_cache(maxsize=2)
+def _load(
+    examples: tuple[Example, ...], benchmark: Benchmark, encoder: Encoder, masked: bool, _at: Path
+) -> Texts:
+    return pack(examples, VectorCache(encoder).encode(texts_of(examples)), benchmark, masked)

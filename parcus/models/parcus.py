@@ -52,12 +52,15 @@ class Parcus(TextModel):
         """Cosines, tokens × prototypes. A zero vector has cosine 0."""
         return project(F.normalize(x, dim=-1), F.normalize(self.prototypes, dim=-1))
 
+    def gate(self, similarity: Tensor) -> Tensor:
+        return gate(similarity, self.a)
+
     def features(self, x: Tensor) -> Tensor:
         """Eq. 2 to 5: each token's matches, and their logical combinations."""
         d = self.similarity(x)
-        match = gate(d, self.a)
+        match = self.gate(d)
         all_, any_ = match.min(-1, keepdim=True).values, match.max(-1, keepdim=True).values
-        columns = (match, gate(-d, self.a), all_, any_, any_ - all_)
+        columns = (match, self.gate(-d), all_, any_, any_ - all_)
         return torch.cat([columns[FEATURES.index(kind)] for kind in self.kinds], dim=-1)
 
     def token_logits(self, x: Tensor) -> Tensor:
@@ -68,8 +71,12 @@ class Parcus(TextModel):
         """Eq. 8 in training and Eq. 7 otherwise, before the softmax."""
         y = self.token_logits(texts.vectors)
         if self.training:
-            y = y * self.boost ** texts.highlighted[:, None]
+            y = y * self.emphasis(texts, y)[:, None]
         return texts.sum(y)
+
+    def emphasis(self, texts: Texts, token_logits: Tensor) -> Tensor:
+        """f(r) of Eq. 8, for each token. The paper's ignores the logits."""
+        return self.boost**texts.highlighted
 
     def penalty(self) -> Tensor:
         return self.l1 * self.linear.weight.abs().sum()

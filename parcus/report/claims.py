@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from parcus.data.registry import DATASETS
-from parcus.report.paper import paper_table
+from parcus.report.paper import PAPERS_DATASETS, paper_table
 from parcus.report.statistics import (
     Interval,
     all_hold,
@@ -23,7 +23,6 @@ from parcus.report.words import fits
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
 MARGIN = 1.0  # "matches" and "doesn't help" allow this many points
 CLOSE = 3.0  # the paper calls a gap of 2.5 points very close
-PAPERS_DATASETS = ("spouse", "movies")
 
 
 class Claim(NamedTuple):

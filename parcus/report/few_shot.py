@@ -74,7 +74,7 @@ def reliability(rows: pd.DataFrame) -> pd.DataFrame:
     )
     if bins.empty:
         return bins
-    totals = bins.groupby(["dataset", "train_size", "bin"]).sum().reset_index()
+    totals = bins.groupby(["dataset", "train_size", "bin"]).sum(numeric_only=True).reset_index()
     return totals.assign(
         case=list(map(name, totals.dataset, totals.train_size)),
         confidence=100 * totals.confidence / totals.texts,

@@ -12,10 +12,10 @@ from matplotlib.patches import Patch
 
 from parcus.data.registry import DATASETS
 from parcus.escaping import for_plot
-from parcus.report.paper import paper_table
+from parcus.report.paper import FIGURE_3, paper_table
 from parcus.report.statistics import Interval, at, scores
 from parcus.report.style import BLUE, COLOURS, GREY, ORANGE, panels
-from parcus.report.tables import METRICS
+from parcus.report.tables import metric, title
 
 
 def learning_curves(
@@ -23,7 +23,8 @@ def learning_curves(
 ) -> Figure | None:
     """Our means with 95% intervals, and dashed the paper's for the models in `paper` (or all)."""
     rows = rows[rows.model.isin(models) & (rows.train_size > 0)]
-    datasets = [dataset for dataset in DATASETS if dataset in set(rows.dataset)]
+    datasets = rows.dataset.unique().tolist()
+    datasets.sort(key=[*DATASETS, *datasets].index)
     if not datasets:
         return None
     figure, axes = panels(len(datasets), 3.8)
@@ -41,8 +42,7 @@ def learning_curves(
             if len(theirs) and (not own.empty if paper is None else model in paper):
                 ax.plot(theirs.train_size, theirs.paper_mean, "--", color=colour, linewidth=1)
                 dashed["the paper's figures"] = Line2D([], [], linestyle="--", color=GREY)
-        benchmark = DATASETS[dataset]
-        ax.set(title=benchmark.title, ylabel=f"test {METRICS[benchmark.metric]} (%)")
+        ax.set(title=for_plot(title(dataset)), ylabel=_score_label(rows[rows.dataset == dataset]))
         _log_axis(ax, sizes, "training examples")
     legend = {model: legend[model] for model in models if model in legend} | dashed
     figure.legend(
@@ -52,7 +52,7 @@ def learning_curves(
 
 
 def sweep_curves(cells: pd.DataFrame, x: str, label: str, by: str, name: str) -> Figure | None:
-    """A sweep's F1 along the setting `x`, with a line for each value of `by`."""
+    """A sweep's score along the setting `x`, with a line for each value of `by`."""
     if cells.empty:
         return None
     figure, [ax] = panels()
@@ -60,7 +60,7 @@ def sweep_curves(cells: pd.DataFrame, x: str, label: str, by: str, name: str) ->
         points = {setting: Interval.of(part.score) for setting, part in group.groupby(x)}
         _curve(ax, points, colour, marker).set_label(name.format(value))
     _log_axis(ax, sorted(set(cells[x])), label)
-    ax.set_ylabel("test F1 (%)")
+    ax.set_ylabel(_score_label(cells))
     figure.legend(loc="outside right center")
     return figure
 
@@ -75,27 +75,24 @@ def heatmap(cells: pd.DataFrame) -> Figure | None:
         return f"{x.mean:.1f}" + ("" if pd.isna(x.high) else f"\n± {x.high - x.mean:.1f}")
 
     figure, [ax] = panels(height=4)
-    means, notes, bar = (
-        groups.mean().unstack(),
-        groups.apply(note).unstack(),
-        {"label": "test F1 (%)"},
-    )
+    means, notes = groups.mean().unstack(), groups.apply(note).unstack()
+    bar = {"label": _score_label(cells)}
     sns.heatmap(means, annot=notes, fmt="", cmap="cividis", linewidths=1, cbar_kws=bar, ax=ax)
-    ax.set(xlabel="gate sharpness a", ylabel="prototypes N")
+    ax.set(xlabel="gate sharpness a", ylabel="prototypes N", title=_case(cells))
     ax.tick_params(rotation=0, length=0)
     ax.invert_yaxis()
     return figure
 
 
 def word_bars(lists: Mapping[str, Mapping[str, float]], highlighted: Collection[str]) -> Figure:
-    """Ranked words, a panel a list. A panel whose title starts with "Paper" is grey."""
-    figure, axes = panels(len(lists), 3.5, sharex=True)
-    for (title, words), ax in zip(lists.items(), axes, strict=True):
+    """Ranked words, a panel a list. The paper's own list is grey."""
+    figure, axes = panels(len(lists), 3.5, across=3)
+    for (name, words), ax in zip(lists.items(), axes, strict=True):
         ours = [BLUE if word in highlighted else ORANGE for word in words]
-        colours = GREY if title.startswith("Paper") else ours
+        colours = GREY if words == FIGURE_3 else ours
         bars = ax.barh(list(map(for_plot, words)), list(words.values()), color=colours)
         ax.bar_label(bars, fmt="%.2f", padding=2)
-        ax.set(title=title, xlabel="mean probability of the class", xlim=(0, 1.1))
+        ax.set(title=for_plot(name), xlabel="mean probability of the class", xlim=(0, 1.2))
         ax.invert_yaxis()
     keys = [
         Patch(color=BLUE, label="highlighted in training"),
@@ -116,6 +113,15 @@ def reliability(bins: pd.DataFrame, least: int = 30) -> Figure | None:
     ax.set(xlabel="confidence (%)", ylabel="test accuracy (%)")
     ax.legend()
     return figure
+
+
+def _score_label(frame: pd.DataFrame) -> str:
+    return f"test {metric(frame)} (%)"
+
+
+def _case(cells: pd.DataFrame) -> str:
+    sizes = ", ".join(map(str, cells.train_size.unique()))
+    return for_plot(f"{title(cells.dataset.iloc[0])}, {sizes} training examples")
 
 
 def _curve(ax: Any, points: Mapping[Any, Interval], colour: str, marker: str) -> Line2D:

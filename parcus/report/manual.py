@@ -8,8 +8,9 @@ import pandas as pd
 
 from parcus.experiments.plan import few_shot, plan
 from parcus.experiments.registry import TABLE_3, VARIANTS
-from parcus.experiments.study import Progress, Study, project_root
+from parcus.experiments.study import Progress, Study
 from parcus.files import write_atomically
+from parcus.project import project_root
 from parcus.report.headline import LEGEND, Headline
 from parcus.report.tables import markdown
 
@@ -46,7 +47,7 @@ def _resources() -> str:
 
 def _costs() -> str:
     def line(title: str, studies: list[Study]) -> dict[str, str]:
-        done, asked, minutes = Progress.of(studies)
+        done, asked, minutes, *_ = Progress.of(studies)
         cost = f"{minutes:,.0f}" if done else "not run"
         return {"Runs": title, "Committed": f"{done:,} of {asked:,}", "Core-minutes": cost}
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -10,9 +11,15 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from parcus.display import Notebook
-from parcus.experiments.study import Progress, Study, project_root, results_folder
+from parcus.encoding.names import BERT
+from parcus.escaping import for_markdown
+from parcus.experiments.study import Progress, Study
 from parcus.files import PathLike, write_atomically
+from parcus.project import project_root, results_folder
+from parcus.report.paper import PAPERS_DATASETS
 from parcus.report.style import use_style
+
+_NOTES = Path(__file__).with_name("notes.md")
 
 
 class Page(Notebook):
@@ -26,35 +33,70 @@ class Page(Notebook):
         use_style()
         self.notebook, self.tables = notebook, results_folder(results_dir)
         self.figures = self.tables / "figures"
-        if self.tables.resolve() == (project_root() / "reports").resolve():
+        self.is_projects_own = self.tables.resolve() == (project_root() / "reports").resolve()
+        if self.is_projects_own:
             root = Path(os.environ.get("PARCUS_OUTPUT") or project_root())
             self.tables, self.figures = root / "reports", root / "figures"
+        self.on_papers_data = self.as_committed = False
+
+    def introduce(self, *studies: Study) -> None:
+        """Says what the page is about, and settles which of its notes apply."""
+        datasets = {name: study.benchmark(name) for study in studies for name in study.datasets}
+        for benchmark in datasets.values():
+            if benchmark.about:
+                self.quote(benchmark.about)
+        self.on_papers_data = bool(datasets.keys() & set(PAPERS_DATASETS))
+        if self.is_projects_own and datasets.keys() - set(PAPERS_DATASETS):
+            self.is_projects_own = False
+            self.tables = self.tables / "other-data"
+            self.figures = self.tables / "figures"
+            self.say("Tables and figures go to `reports/other-data/`, apart from the paper's.")
+        settings = {(study.seed, study.protocol, study.encoder) for study in studies}
+        progress = Progress.of(studies)
+        has_rows = progress.done > 0 and not progress.stale
+        self.as_committed = self.is_projects_own and settings == {(0, "cpu", BERT)} and has_rows
+
+    def note(self, name: str) -> None:
+        """A part of `notes.md`, if the page shows one of the paper's datasets."""
+        _, *parts = re.split(r"<!-- part: (.+) -->", _NOTES.read_text("utf-8"))
+        text = parts[parts.index(name) + 1].strip()
+        if self.on_papers_data:
+            self.say(text)
+
+    def finding(self, name: str) -> None:
+        """A note on what the committed rows show, if the page shows those."""
+        if self.as_committed:
+            self.note(name)
 
     def figure(self, figure: Figure | None, name: str | None, alt: str) -> None:
         """Without a `name` the figure is shown but not saved."""
         if figure is None:
             return self.say("Not run.")
-        png = io.BytesIO()
+        png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
-        plt.close(figure)
         if name:
+            undated = dict.fromkeys(["Creator", "Producer", "CreationDate"])
+            figure.savefig(pdf, format="pdf", metadata=undated)
             write_atomically(self.figures / f"{name}.png", png.getvalue())
+            write_atomically(self.figures / f"{name}.pdf", pdf.getvalue())
+        plt.close(figure)
         display(Image(png.getvalue(), alt=alt, width=round(figure.get_figwidth() * 96)))
 
     def write(self, name: str, content: str) -> None:
         write_atomically(self.tables / name, content)
 
     def progress(self, *studies: Study) -> None:
-        """Says what the runs cost, and how to get those that are missing."""
-        done, asked, minutes = Progress.of(studies)
-        count = f"{done:,} run{'s' * (done != 1)}"
-        text = f"This page reads {count}, which took {minutes:,.1f} core-minutes."
-        if done < asked:
-            text += (
-                f" Another {asked - done:,} are **not run**. To train them:\n\n"
-                f"```sh\n{self._command()}\n```"
-            )
-        self.say(text)
+        """Says what the runs cost, which are stale or missing, and how to get those."""
+        progress = Progress.of(studies)
+        count = f"{progress.done:,} run{'s' * (progress.done != 1)}"
+        lines = [f"This page reads {count}, which took {progress.core_minutes:,.1f} core-minutes."]
+        lines += [f"**{for_markdown(notice)}**" for notice in progress.notices()]
+        missing = progress.asked - progress.done - sum(map(len, progress.stale.values()))
+        if missing:
+            lines.append(f"Another {missing:,} are **not run**.")
+        if progress.done < progress.asked:
+            lines.append(f"To train them:\n\n    {self._command()}")
+        self.say("\n\n".join(lines))
 
     def _command(self) -> str:
         command = f"papermill notebooks/{self.notebook}.ipynb out.ipynb -p train true"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+PAPERS_DATASETS = ("spouse", "movies")
 FIGURE_3 = {
     **{"marrying": 0.799, "wife": 0.779, "husband": 0.762, "fiance": 0.750, "married": 0.740},
     **{"spouse": 0.702, "fiancee": 0.690, "remarried": 0.683, "boyfriend": 0.676},

@@ -17,14 +17,20 @@ def use_style() -> None:
         "axes.spines.right": False,
         "axes.titlelocation": "left",
         "legend.frameon": False,
+        "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     }
     sns.set_theme("paper", "ticks", COLOURS, "DejaVu Sans", font_scale=1.1, rc=settings)
 
 
-def panels(count: int = 1, height: float = 3.2, **options: Any) -> tuple[Figure, Any]:
-    """A figure as wide as the text, with a row of axes."""
-    size = (5.6 if count == 1 else 7.6, height)
+def panels(
+    count: int = 1, height: float = 3.2, across: int = 4, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure as wide as the text, and its axes, up to `across` in a row."""
+    rows = -(-count // across)
+    size = (5.6 if count == 1 else 7.6, rows * height)
     figure, axes = plt.subplots(
-        1, count, figsize=size, layout="constrained", squeeze=False, **options
+        rows, min(count, across), figsize=size, layout="constrained", squeeze=False, **options
     )
-    return figure, axes[0]
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, axes.flat[:count]

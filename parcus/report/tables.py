@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from parcus.data.registry import DATASETS
+from parcus.escaping import for_markdown, for_spreadsheet
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import Study
 from parcus.report.paper import QUOTED_ONLY, paper_table
@@ -13,12 +14,15 @@ from parcus.report.statistics import Interval, at, paired, scores
 
 KEYS = ["dataset", "model", "train_size"]
 CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std"]
-METRICS = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1"}
-LEGEND = (
-    "Test scores in percent: mean ± standard deviation over splits, and (the number of splits). "
-    "† The paper quotes it from earlier work. ‡ Pieced together from damaged lines in our copy of "
-    "the paper. “Illegible” cells can't be read in that copy."
+_SCORES = (
+    "Test scores in percent: mean ± standard deviation over splits, and (the number of splits)."
 )
+_MARKS = {
+    "quoted": "† The paper quotes it from earlier work.",
+    "reconstructed": "‡ Pieced together from our copy of the paper, where it isn't printed whole.",
+    "illegible": "“Illegible” cells can't be read in our copy.",
+}
+LEGEND = " ".join([_SCORES, *_MARKS.values()])
 
 
 def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
@@ -31,13 +35,19 @@ def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
         cells += [tuple(cell) for cell in quoted[KEYS].to_numpy() if cell[2] in asked]
     ours = rows.groupby(KEYS).score.agg(n_splits="count", mean="mean", std="std").reset_index()
     table = pd.DataFrame(cells, columns=KEYS).merge(ours, how="left").merge(paper, how="left")
-    return table.assign(protocol=study.protocol, n_splits=table.n_splits.fillna(0).astype(int))
+    return table.assign(
+        protocol=study.protocol,
+        n_splits=table.n_splits.fillna(0).astype(int),
+        metric=table.dataset.map(
+            {name: study.benchmark(name).metric_name for name in study.datasets}
+        ),
+    )
 
 
 def to_csv(table: pd.DataFrame) -> str:
     sizes = table.train_size.where(table.train_size > 0).astype("Int64")
     return (
-        table.assign(train_size=sizes)[CSV_COLUMNS]
+        table.assign(train_size=sizes, dataset=table.dataset.map(for_spreadsheet))[CSV_COLUMNS]
         .round(2)
         .to_csv(index=False, lineterminator="\n")
     )
@@ -61,22 +71,41 @@ def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
     sizes = sorted({size for line in lines.values() for size in line})
     columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
     body = [[*key, *(line.get(size, "") for size in sizes)] for key, line in lines.items()]
-    frame = pd.DataFrame(body, columns=columns).drop(columns=[] if paper else ["from"])
+    has_paper = any(source == "paper" for _, source in lines)
+    frame = pd.DataFrame(body, columns=columns).drop(columns=[] if has_paper else ["from"])
     return _named_once(frame)
 
 
-def caption(dataset: str) -> str:
-    benchmark = DATASETS[dataset]
-    return f"{benchmark.title}: {METRICS[benchmark.metric]} by training size"
+def title(dataset: str) -> str:
+    """A user's file goes by its name."""
+    return DATASETS[dataset].title if dataset in DATASETS else dataset
+
+
+def metric(frame: pd.DataFrame) -> str:
+    """The name of the score in one dataset's rows or cells."""
+    first = frame.iloc[0]
+    return first.get("metric") or DATASETS[first.dataset].metric_name
+
+
+def caption(dataset: str, table: pd.DataFrame | None = None) -> str:
+    """A user's file needs the `table`, which knows its metric."""
+    own = pd.DataFrame({"dataset": [dataset]}) if table is None else table[table.dataset == dataset]
+    return f"{title(dataset)}: {metric(own)} by training size"
+
+
+def legend(table: pd.DataFrame) -> str:
+    """Explains only the marks that the table has."""
+    marks = [text for status, text in _MARKS.items() if (table.status == status).any()]
+    return " ".join([_SCORES, *marks])
 
 
 def to_markdown(table: pd.DataFrame) -> str:
     sections = [
-        f"## {caption(dataset)}\n\n{markdown(wide(table, dataset))}"
+        f"## {for_markdown(caption(dataset, table))}\n\n{markdown(wide(table, dataset))}"
         for dataset in table.dataset.unique()
     ]
     protocols = ", ".join(table.protocol.unique())
-    return "\n\n".join([f"# Table 3, protocol `{protocols}`", LEGEND, *sections]) + "\n"
+    return "\n\n".join([f"# Table 3, protocol `{protocols}`", legend(table), *sections]) + "\n"
 
 
 def markdown(frame: pd.DataFrame) -> str:
@@ -90,7 +119,7 @@ def to_latex(table: pd.DataFrame) -> str:
     for dataset in table.dataset.unique():
         body = wide(table, dataset).style.hide(axis="index").to_latex(hrules=True)
         pieces.append(
-            f"\\begin{{table}}\n\\caption{{{caption(dataset)}. {LEGEND}}}\n"
+            f"\\begin{{table}}\n\\caption{{{caption(dataset, table)}. {legend(table)}}}\n"
             f"\\resizebox{{\\linewidth}}{{!}}{{%\n{body}}}\n\\end{{table}}\n"
         )
     symbols = {"±": r"$\pm$", "†": r"\dag{}", "‡": r"\ddag{}", "“": "``", "”": "''"}
@@ -173,11 +202,11 @@ def detail(rows: pd.DataFrame, field: str) -> pd.Series:
 
 def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:
     """A list that each row keeps in its details, as one frame."""
-    runs: Any = rows
+    shared = rows.columns.intersection(["dataset", "train_size", "split", "metric"])
     return pd.DataFrame(
-        {"dataset": run.dataset, "train_size": run.train_size, "split": run.split, **record}
-        for run in runs.itertuples()
-        for record in run.details.get(field, [])
+        {name: run[name] for name in shared} | record
+        for run in rows.to_dict("records")
+        for record in run["details"].get(field, [])
     )
 
 

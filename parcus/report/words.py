@@ -1,6 +1,6 @@
 """What the `prototype-words` and `cnn-filters` runs recorded, as tables."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +10,17 @@ import pandas as pd
 from parcus.report.paper import FIGURE_3, SECTION_4_5
 
 Start = dict[str, Any]  # one fitted model's lists and weights
+FIGURE_NAMES = {"spouse": "figure3_words", "movies": "movies_words"}
+
+
+def class_lists(
+    dataset: str, details: dict[str, Any], classes: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    """The first start's words for each class; on SPOUSE, those for "married" and the paper's."""
+    lists = dict(zip(classes, details["starts"][0]["classes"], strict=True))
+    if dataset == "spouse":
+        return {"Ours": lists["married"], "Paper's Figure 3": FIGURE_3}
+    return lists
 
 
 def pull(start: Start) -> dict[str, float]:
@@ -32,16 +43,22 @@ def leading_feature(start: Start) -> str:
     return max(lists, key=lambda name: (len(top & set(lists[name])), pulls[name]))
 
 
-def concept_table(start: Start, shown: int = 7) -> pd.DataFrame:
-    lists = neighbours(start)
-    return pd.DataFrame(
-        {
-            "feature": name,
-            "pull to positive": f"{round(value, 2) + 0:+.2f}",
-            "nearest wordpieces": "  ".join(lists.get(name, [])[:shown]),
-        }
-        for name, value in pull(start).items()
-    )
+def concept_table(start: Start, shown: int = 7, classes: Sequence[str] = ()) -> pd.DataFrame:
+    """A feature's pull: its weight for the class that it favours, minus that for the runner-up."""
+    lists, lines = neighbours(start), []
+    for name, weights in start["weights"].items():
+        *_, runner_up, favoured = np.argsort(weights)
+        lead = weights[favoured] - weights[runner_up]
+        favours = classes[favoured] if classes else f"class {favoured}"
+        lines.append(
+            {
+                "feature": name,
+                "favours": favours if lead >= 0.005 else "",
+                "pull": f"{lead:.2f}",
+                "nearest wordpieces": "  ".join(lists.get(name, [])[:shown]),
+            }
+        )
+    return pd.DataFrame(lines)
 
 
 def fits(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-from parcus.experiments.study import project_root
+from parcus.project import project_root
 from parcus.site.build import build
 
 if __name__ == "__main__":

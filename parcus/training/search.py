@@ -36,6 +36,7 @@ def fit_grid(
     batch_size: int = 32,
     decay: float = 1.0,
     device: str = "cpu",
+    fast: bool = True,
     progress: bool = False,
 ) -> list[TextModel]:
     """A trained model for each start. Fewer epochs are checkpoints of one longer run."""
@@ -59,6 +60,7 @@ def fit_grid(
         decay=decay,
         seed=derive_seed(seed, first_number),
         device=device,
+        fast=fast,
         progress=progress,
     )
     return [checkpoints[end][runs.index(run)] for end, run in zip(epochs, timeless, strict=True)]

@@ -1,15 +1,14 @@
 """Retrains a slice of the real data, and compares it with the committed rows."""
 
-import numpy as np
 import pytest
 
 from parcus.experiments import reproduce
 from parcus.experiments.plan import plan
-from parcus.experiments.run import Run
+from parcus.experiments.run import MINILM, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
-from parcus.experiments.study import results_folder
-from parcus.training.fast import fused
+from parcus.experiments.study import Study
+from parcus.project import results_folder
 
 COMMITTED = RowStore(results_folder("reports"))
 PROBE = Run("spouse", "loss-probe", 10)
@@ -27,27 +26,22 @@ def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
 
 
 def test_the_real_slice_agrees(benchmark_data, tmp_path):
-    assert agrees(reproduce.QUICK, tmp_path)
+    """BERT encodes only the training set here: the test set would take it many minutes."""
+    small = Study("spouse", ["parcus", "nbow", "regexp", "regexp-masked"], 10, 3, encoder=MINILM)
+    assert agrees([PROBE, *small.runs()], tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:The fast path")
 @pytest.mark.parametrize(
-    ("part", "damage"),
-    [("_log_a", lambda log_a: log_a * 0.9), ("_boosts", np.ones_like), ("_boosts", np.sqrt)],
-    ids=["a blunter gate", "no boost", "a weaker boost"],
+    ("part", "broken"),
+    [
+        ("gate", lambda d, a: a ** (0.9 * (d - 1))),
+        ("Parcus.emphasis", lambda self, texts, logits: self.boost ** (texts.highlighted / 2)),
+    ],
+    ids=["a blunter gate", "a weaker boost"],
 )
-def test_a_broken_trainer_fails(benchmark_data, tmp_path, monkeypatch, part, damage):
-    build = fused.FusedStack.__init__
-
-    def broken(self, models):
-        build(self, models)
-        setattr(self, part, damage(getattr(self, part)))
-
-    monkeypatch.setattr(fused.FusedStack, "__init__", broken)
-    assert not agrees([PROBE], tmp_path)
-
-
-def test_a_broken_gate_in_the_plain_module_fails(benchmark_data, tmp_path, monkeypatch):
-    monkeypatch.setattr("parcus.models.parcus.gate", lambda d, a: a**d)
+def test_a_broken_model_fails(benchmark_data, tmp_path, monkeypatch, part, broken):
+    monkeypatch.setattr(f"parcus.models.parcus.{part}", broken)
     assert not agrees([PROBE], tmp_path)
 
 

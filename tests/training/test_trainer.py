@@ -1,4 +1,3 @@
-from copy import deepcopy
 from itertools import product
 
 import numba
@@ -11,11 +10,14 @@ from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import FEATURES, Parcus
 from parcus.models.texts import Texts
-from parcus.training import trainer
+from parcus.training import plain
 from parcus.training.fast import batched, fused
 from parcus.training.fast.batched import BatchedStack
 from parcus.training.fast.fused import FusedStack
 from parcus.training.trainer import fit, predict
+
+# A fast path that gave way would pass these tests without being tested.
+pytestmark = pytest.mark.filterwarnings("error::parcus.training.fast.agreement.SlowPathWarning")
 
 CLASSES = 3
 PARCUS_GRID = [
@@ -51,21 +53,6 @@ def data(monkeypatch):
     return texts, torch.arange(len(lengths)) % CLASSES
 
 
-def train_alone(model, texts, labels, rate, l2, epochs):
-    model = deepcopy(model).train()
-    adam = torch.optim.Adam(model.parameters(), lr=rate, weight_decay=l2)
-    schedule = torch.optim.lr_scheduler.StepLR(adam, trainer.DECAY_EVERY, 0.5)
-    order, noise = torch.Generator().manual_seed(7), torch.Generator().manual_seed(7)
-    texts = model.condense(texts)
-    for _ in range(epochs):
-        for batch in torch.randperm(len(texts), generator=order).split(4):
-            adam.zero_grad()
-            model.loss(model.perturb(texts.select(batch), noise), labels[batch]).backward()
-            adam.step()
-        schedule.step()
-    return model.eval()
-
-
 @pytest.mark.parametrize("tied", [False, True])
 def test_gradients_equal_autograd(data, tied):
     def settled(grad):
@@ -82,7 +69,7 @@ def test_gradients_equal_autograd(data, tied):
         stack.backward(stack.prepare(texts), labels)
         assert_close(stack.parameters["model.prototypes"].grad[1], model.prototypes.grad)
         assert_close(stack.parameters["model.linear.weight"].grad[1], model.linear.weight.grad)
-    stack = FusedStack(models)
+    stack = FusedStack(models, torch.device("cpu"))
     stack.backward(stack.prepare(texts), labels)
     expected_p = torch.cat([settled(model.prototypes.grad) for model in models])
     expected_w = torch.cat([model.linear.weight.grad.T for model in models])
@@ -94,18 +81,18 @@ def test_gradients_equal_autograd(data, tied):
 @pytest.mark.parametrize(
     ("family", "fuse"), [(Parcus, False), (Dan, False), *((family, True) for family in FAMILIES)]
 )
-def test_a_short_run_equals_each_plain_module_under_adam(data, monkeypatch, family, fuse):
-    monkeypatch.setattr(trainer, "DECAY_EVERY", 2)
+def test_a_short_run_equals_the_plain_loop(data, monkeypatch, family, fuse):
+    monkeypatch.setattr(plain, "DECAY_EVERY", 2)
     texts, labels = data
     models = [family.for_data(texts, CLASSES, **settings) for settings in FAMILIES[family]]
     rates = [(0.01, 0.003)[i % 2] for i in range(len(models))]
     l2 = [(0.1, 0.01, 0.001)[i % 3] for i in range(len(models))]
     options = {"batch_size": 4, "decay": 0.5, "seed": 7, "fused": fuse}
-    fitted = fit(models, texts, labels, learning_rates=rates, l2=l2, epochs=(1, 4), **options)
+    options |= {"learning_rates": rates, "l2": l2, "epochs": (1, 4)}
+    fitted, expected = (fit(models, texts, labels, fast=x, **options) for x in (True, False))
     for epochs, trained in fitted.items():
         logits = predict(trained, texts, fused=fuse)
-        for i, model in enumerate(models):
-            alone = train_alone(model, texts, labels, rates[i], l2[i], epochs)
+        for i, alone in enumerate(expected[epochs]):
             assert_close(trained[i].state_dict(), alone.state_dict(), rtol=1e-3, atol=1e-4)
             assert_close(logits[i], alone(alone.condense(texts)), rtol=1e-3, atol=1e-3)
 

@@ -13,7 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
+from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
+from parcus.data.spouse import SPOUSE
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
 from parcus.training.grids import Config
 
@@ -27,6 +29,10 @@ class NgramLogisticRegression(Recipe):
     uses_encoder: ClassVar[bool] = False
     longest: int = 3
     costs: tuple[float, ...] = (0.01, 0.1, 1, 10, 100)
+
+    def sizes(self, benchmark: Benchmark, asked: Sequence[int] | None) -> Sequence[int]:
+        is_in_the_paper = benchmark.title == SPOUSE.title and self.longest == 3
+        return asked or benchmark.sizes + ((3000, 10000) if is_in_the_paper else ())
 
     def run(self, trial: Trial) -> Outcome:
         counter = CountVectorizer(token_pattern=TOKEN, ngram_range=(1, self.longest), binary=True)
@@ -74,8 +80,10 @@ def _contrasts(examples: Sequence[Example], counter: CountVectorizer) -> Any:
     """For each highlight, what its text loses without it. The last column is the bias's."""
     wholes = [e.text for e in examples for _ in e.highlights]
     rests = [f"{e.text[:start]} {e.text[end:]}" for e in examples for start, end in e.highlights]
+    if not wholes:
+        return sparse.csr_matrix((0, len(counter.vocabulary_) + 1))
     whole, rest = counter.transform(wholes), counter.transform(rests)
-    lost = _unit_scale(whole) @ (whole - rest) if wholes else whole
+    lost = _unit_scale(whole) @ (whole - rest)
     return sparse.hstack([lost, np.zeros((len(wholes), 1))])
 
 
@@ -89,9 +97,11 @@ def choose(
     """Selects on validation. Nothing here is random, so retraining would give the same model."""
     validation, test = trial.parts.validation, trial.parts.test
     x = features(texts_of(validation))
-    best = trial.select(validation, torch.stack([_logits(model, x) for model in models]))
+    validation_logits = torch.stack([_logits(model, x) for model in models])
+    best = trial.select(validation, validation_logits)
     logits = _logits(models[best.place], features(texts_of(test)))
-    return Outcome(trial.score(test, logits.argmax(1)), best.score, configs[best.place])
+    score = trial.score(test, logits.argmax(1))
+    return Outcome(score, best.score, configs[best.place], logits=validation_logits)
 
 
 def _logits(model: Any, x: Any) -> Tensor:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from statistics import fmean
 from typing import Self
 
 import torch
@@ -14,9 +13,8 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.data.spouse import Couple
 from parcus.devices import resolve_device
-from parcus.encoding.pretrained import load_pretrained
 from parcus.experiments.recipes.grid_search import RETRAININGS
-from parcus.experiments.trial import Outcome, Recipe, Trial
+from parcus.experiments.trial import Outcome, Recipe, Trial, mean_score
 from parcus.files import derive_seed
 
 MAX_TOKENS = 512
@@ -26,7 +24,7 @@ BATCH_TOKENS = 1024
 class _Classifier(nn.Module):
     def __init__(self, trial: Trial) -> None:
         super().__init__()
-        self.tokenizer, self.encoder = load_pretrained(trial.encoder_name)
+        self.tokenizer, self.encoder = trial.pretrained()
         self.head = nn.Linear(self.encoder.config.hidden_size, trial.classes)
         self.dropout = nn.Dropout(0.1)
         self.to(resolve_device(trial.device))
@@ -75,6 +73,11 @@ class FineTune(Recipe):
     def to_encode(self, parts: Parts) -> list[Example]:
         return []
 
+    def probe(self, trial: Trial) -> Outcome:
+        """At the real rates, so few steps would hardly move a weight."""
+        rates = tuple(300 * rate for rate in self.learning_rates[:2])
+        return replace(self, learning_rates=rates, epochs=(1,)).run(trial)
+
     def run(self, trial: Trial) -> Outcome:
         validation, test = trial.parts.validation, trial.parts.test
         configs = [(rate, epochs) for rate in self.learning_rates for epochs in sorted(self.epochs)]
@@ -87,13 +90,15 @@ class FineTune(Recipe):
             ]
             best, _, merit = trial.select(validation, torch.stack(logits))
         rate, epochs = configs[best]
-        scores = [
-            trial.score(test, model.logits(test).argmax(1))
+        test_logits = [
+            model.logits(test)
             for start in range(1, 1 + self.retrainings)
             for model in self._train(trial, rate, [epochs], start)
         ]
+        scores = [trial.score(test, own.argmax(1)) for own in test_logits]
         chosen = {"learning_rate": rate, "epochs": epochs}
-        return Outcome(round(fmean(scores), 3), merit, chosen, {"retrained": scores})
+        details = {"retrained": scores}
+        return Outcome(mean_score(scores), merit, chosen, details, torch.stack(test_logits))
 
     def _train(
         self, trial: Trial, rate: float, checkpoints: Sequence[int], start: int

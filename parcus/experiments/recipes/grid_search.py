@@ -11,7 +11,8 @@ from parcus.data.example import Example
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, mean_score
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
-from parcus.training.grids import Grid, expand
+from parcus.training import plain
+from parcus.training.grids import Config, Grid, expand
 from parcus.training.search import Start, decide, fit_grid
 from parcus.training.trainer import predict
 
@@ -29,6 +30,7 @@ class GridSearch(Recipe):
     sentence_mask: bool = False
     validation: Literal["full", "small", "none"] = "full"
     highlights: Literal["true", "half", "false"] = "true"
+    ends_only: bool = field(default=False, repr=False)  # the first and last configuration
 
     def under(self, protocol: str) -> Self:
         shortened = self.cpu if protocol == "cpu" else {}
@@ -38,19 +40,33 @@ class GridSearch(Recipe):
         """The same search with these values in its grid."""
         return replace(self, grid=self.grid | grid)
 
+    def configs(self) -> list[Config]:
+        configs = expand(self.grid)
+        return configs[:1] + configs[1:][-1:] if self.ends_only else configs
+
+    def probe(self, trial: Trial) -> Outcome:
+        """A few large steps. The rates' sum stands in for the schedule of the full run."""
+        epochs = (1, 2) if len(self.grid["epochs"]) > 1 else (2,)
+        brief = self.vary(epochs=epochs, learning_rate=(0.03,))
+        outcome = replace(brief, batch_size=12, ends_only=True).run(trial)
+        decays = [epoch // plain.DECAY_EVERY for epoch in range(max(self.grid["epochs"]))]
+        rates = sum(self.decay**count for count in decays)
+        return replace(outcome, details=outcome.details | {"rates": rates})
+
     def run(self, trial: Trial) -> Outcome:
         train, test = self.training_texts(trial), trial.parts.test
-        configs = expand(self.grid)
+        configs = self.configs()
         models = self.fit(trial, train, [(config, 0) for config in configs])
         if self.validation == "none":  # what a configuration picked blind scores on average
             logits = self.logits(trial, models, test)
             decisions = decide(logits, self.thresholds[0])
-            return Outcome(mean_score([trial.score(test, own) for own in decisions]))
+            return Outcome(mean_score([trial.score(test, own) for own in decisions]), logits=logits)
 
         validation = trial.parts.validation
         if self.validation == "small":
             validation = trial.benchmark.subsample(validation, len(train), trial.split, trial.seed)
-        best = trial.select(validation, self.logits(trial, models, validation), self.thresholds)
+        validation_logits = self.logits(trial, models, validation)
+        best = trial.select(validation, validation_logits, self.thresholds)
         config = configs[best.place]
         again = self.fit(trial, train, [(config, 1 + i) for i in range(RETRAININGS)])
 
@@ -63,7 +79,8 @@ class GridSearch(Recipe):
             unseen = [test[row] for row in rows]
             details["unseen"] = mean_score([trial.score(unseen, x[rows]) for x in decisions[1:]])
         chosen = config | {"threshold": best.threshold}
-        return Outcome(mean_score(retrained), best.score, chosen, details)
+        both = torch.cat([validation_logits.flatten(), logits.flatten()])
+        return Outcome(mean_score(retrained), best.score, chosen, details, both)
 
     def training_texts(self, trial: Trial) -> Texts:
         train = trial.texts(trial.parts.train)
@@ -89,9 +106,11 @@ class GridSearch(Recipe):
             batch_size=self.batch_size,
             decay=self.decay,
             device=trial.device,
+            fast=trial.fast,
         )
 
     def logits(
         self, trial: Trial, models: Sequence[TextModel], examples: Sequence[Example]
     ) -> Tensor:
-        return predict(models, trial.texts(examples, self.sentence_mask), trial.device)
+        texts = trial.texts(examples, self.sentence_mask)
+        return predict(models, texts, trial.device, fast=trial.fast)

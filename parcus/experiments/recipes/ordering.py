@@ -47,4 +47,5 @@ class Ordering(PlusOnValidation):
             if is_scored and model and len(classes) == trial.classes:
                 score = self.validate(trial, model, [pool[i] for i in answered])
                 curve.append({"answers": len(answered), "score": score})
-        return Outcome(validation=curve[-1]["score"] if curve else None, details={"curve": curve})
+        last = curve[-1]["score"] if curve else None
+        return Outcome(None, last, details={"curve": curve}, logits=model(texts) if model else None)

@@ -3,18 +3,22 @@
 import contextlib
 import io
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import torch
 from sklearn.linear_model import LogisticRegression
 
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.devices import resolve_device
-from parcus.experiments.trial import Outcome, Recipe, Trial
+from parcus.encoding.names import COMMITS
+from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
 
-_NEEDS_EXTRA = 'This model needs SetFit: pip install ".[setfit]" in the clone.'
+BATCH_PAIRS = 16  # SetFit's default
+_NEEDS_EXTRA = "This model needs SetFit: install parcus's `setfit` extra."
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,21 @@ class SentenceLogisticRegression(Recipe):
 
     def run(self, trial: Trial) -> Outcome:
         train, test = (
-            _sentence_vectors(trial.encoder_name, trial.device, tuple(e.text for e in part))
+            _sentence_vectors(trial.encoder_name, trial.device, tuple(texts_of(part)))
             for part in (trial.parts.train, trial.parts.test)
         )
-        model = LogisticRegression().fit(train, [example.label for example in trial.parts.train])
-        return Outcome(trial.score(trial.parts.test, model.predict(test)))
+        return self.classify(trial, train, test)
+
+    def probe(self, trial: Trial) -> Outcome:
+        """Mean tokens stand in for sentence vectors, so that reading a row needs no extra."""
+        parts = (trial.parts.train, trial.parts.test)
+        train, test = (trial.texts(part).averaged().vectors.double().numpy() for part in parts)
+        return self.classify(trial, train, test)
+
+    def classify(self, trial: Trial, train: Any, test: Any) -> Outcome:
+        model = LogisticRegression().fit(train, labels_of(trial.parts.train))
+        score = trial.score(trial.parts.test, model.predict(test))
+        return Outcome(score, logits=torch.tensor(model.decision_function(test)))
 
 
 @dataclass(frozen=True)
@@ -49,18 +63,28 @@ class SetFit(Recipe):
         predictions = model.predict(texts, as_numpy=True, show_progress_bar=False)
         return Outcome(trial.score(trial.parts.test, predictions), chosen={"steps": steps})
 
+    def probe(self, trial: Trial) -> Outcome:
+        """The training is SetFit's own. What is ours is the arguments that it gets."""
+        labels = labels_of(trial.parts.train).tolist()
+        return Outcome(details={f"{n}": self.arguments(labels * n) for n in (1, 2, 3, 5, 50)})
+
+    def arguments(self, labels: list[int]) -> dict[str, Any]:
+        """Where they differ from SetFit's defaults."""
+        all_pairs = len(labels) * (len(labels) + 1) // 2
+        same_class = sum(count * (count + 1) // 2 for count in Counter(labels).values())
+        pairs = 2 * max(same_class, all_pairs - same_class)  # SetFit oversamples the rarer kind
+        return {"max_steps": self.max_steps if pairs > BATCH_PAIRS * self.max_steps else -1}
+
     def fit(self, model: Any, examples: list[Example], seed: int) -> int:
         """Returns the number of steps taken."""
         from datasets import Dataset
         from setfit import Trainer, TrainingArguments
 
-        texts, labels = [e.text for e in examples], [e.label for e in examples]
-        same = sum(labels.count(label) * (labels.count(label) + 1) // 2 for label in set(labels))
-        pairs = 2 * max(same, len(labels) * (len(labels) + 1) // 2 - same)  # SetFit oversamples
+        texts, labels = texts_of(examples), labels_of(examples).tolist()
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             arguments = TrainingArguments(
+                **self.arguments(labels),
                 output_dir=folder,
-                max_steps=self.max_steps if pairs > 16 * self.max_steps else -1,
                 seed=seed,
                 save_strategy="no",
                 report_to="none",
@@ -86,7 +110,9 @@ def _sentence_transformer(encoder: str, device: str) -> Any:
     except ImportError as error:
         raise ImportError(_NEEDS_EXTRA) from error
     where = str(resolve_device(device))
-    return SentenceTransformer(encoder, device=where, model_kwargs={"use_safetensors": True})
+    return SentenceTransformer(
+        encoder, device=where, revision=COMMITS.get(encoder), model_kwargs={"use_safetensors": True}
+    )
 
 
 @lru_cache(maxsize=16)  # so that the test sets outlast the training sets between their uses

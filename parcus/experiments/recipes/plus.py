@@ -1,7 +1,7 @@
 """parcus-plus as a recipe, with the records behind its calibration and explanation figures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -31,17 +31,25 @@ class Plus(Recipe):
     def to_encode(self, parts: Parts) -> list[Example]:
         return [*parts.train, *parts.test]
 
+    def probe(self, trial: Trial) -> Outcome:
+        """In the made-up encoder's few dimensions, no match would reach the real knee."""
+        highest, lowest = self.method.knee
+        lowered = replace(self.method, knee=(highest / 4, lowest / 4))
+        return replace(self, method=lowered).run(trial)
+
     def run(self, trial: Trial) -> Outcome:
         parts, validation = trial.parts, None
         if self.validate_f1 and trial.benchmark.metric == "f1":
             validation = trial.texts(parts.validation, masked=True), labels_of(parts.validation)
         model = fit_plus(trial.texts(parts.train), labels_of(parts.train), validation, self.method)
         test, labels = trial.texts(parts.test, masked=True), labels_of(parts.test)
-        probabilities = model(test).softmax(1)
+        logits = model(test)
+        probabilities = logits.softmax(1)
         details: dict[str, Any] = {"bins": _confidence_bins(probabilities, labels)}
         if trial.classes == 2 and test.highlighted.any():
             details["agreement"] = _agreement(model, test, labels)
-        return Outcome(trial.score(parts.test, probabilities.argmax(1)), details=details)
+        score = trial.score(parts.test, probabilities.argmax(1))
+        return Outcome(score, details=details, logits=logits)
 
 
 @dataclass(frozen=True)
@@ -55,8 +63,9 @@ class PlusOnValidation(Plus):
 
     def run(self, trial: Trial) -> Outcome:
         train = trial.parts.train
-        model = fit_plus(trial.texts(train), labels_of(train), None, self.method)
-        return Outcome(validation=self.validate(trial, model, train))
+        texts = trial.texts(train)
+        model = fit_plus(texts, labels_of(train), None, self.method)
+        return Outcome(validation=self.validate(trial, model, train), logits=model(texts))
 
     def validate(self, trial: Trial, model: ParcusPlus, train: Sequence[Example]) -> float:
         own = trial.benchmark.development

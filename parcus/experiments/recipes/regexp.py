@@ -1,19 +1,24 @@
 """The paper's hand-written regular expression for SPOUSE."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
+from parcus.data.spouse import SPOUSE
 from parcus.experiments.trial import Outcome, Recipe, Trial
 
 
 @dataclass(frozen=True)
 class Regexp(Recipe):
     uses_encoder: ClassVar[bool] = False
-    trains: ClassVar[bool] = False
     pattern: str = "wife|husb|marr|knot"
     sentence_mask: bool = False
+
+    def sizes(self, benchmark: Benchmark, asked: Sequence[int] | None) -> Sequence[int]:
+        return [0] if benchmark.title == SPOUSE.title else []
 
     def run(self, trial: Trial) -> Outcome:
         pattern = re.compile(self.pattern)

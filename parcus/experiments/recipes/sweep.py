@@ -6,7 +6,6 @@ from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.experiments.recipes.grid_search import GridSearch
 from parcus.experiments.trial import Outcome, Trial, labels_of
-from parcus.training.grids import expand
 from parcus.training.search import decide
 
 
@@ -15,7 +14,7 @@ class Sweep(GridSearch):
     """Every configuration's test score, with only its threshold chosen on validation."""
 
     def run(self, trial: Trial) -> Outcome:
-        configs, parts = expand(self.grid), trial.parts
+        configs, parts = self.configs(), trial.parts
         models = self.fit(trial, self.training_texts(trial), [(config, 0) for config in configs])
         varied = [name for name, values in self.grid.items() if len(values) > 1]
         validation_logits = self.logits(trial, models, parts.validation)
@@ -25,7 +24,7 @@ class Sweep(GridSearch):
             best = trial.select(parts.validation, validation_logits[place, None], self.thresholds)
             score = trial.score(parts.test, decide(logits[place], best.threshold))
             cells.append({name: config[name] for name in varied} | {"score": score})
-        return Outcome(details={"cells": cells})
+        return Outcome(details={"cells": cells}, logits=logits)
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,6 @@ class LossProbe(GridSearch):
 
     def run(self, trial: Trial) -> Outcome:
         train, labels = self.training_texts(trial), labels_of(trial.parts.train)
-        models = self.fit(trial, train, [(config, 0) for config in expand(self.grid)])
+        models = self.fit(trial, train, [(config, 0) for config in self.configs()])
         losses = [round(model.train().loss(train, labels).item(), 6) for model in models]
         return Outcome(details={"losses": losses})

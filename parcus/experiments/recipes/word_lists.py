@@ -7,17 +7,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.data.benchmark import Parts
+from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
+from parcus.experiments.own_file import OwnFile
 from parcus.experiments.recipes.grid_search import GridSearch
 from parcus.experiments.trial import Outcome, Trial
 from parcus.models.cnn import Cnn
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
-from parcus.training.grids import expand
 
 TOP = 10
 BLOCK_TOKENS = 8192
+SMALL_TEST_SET = 50_000  # characters. In fewer, hardly a word but "the" and "and" repeats
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class WordLists(GridSearch):
         return [*parts.train, *parts.test]
 
     def run(self, trial: Trial) -> Outcome:
-        [config] = expand(self.grid)
+        [config] = self.configs()
         train, test = self.training_texts(trial), trial.texts(trial.parts.test)
         models = self.fit(trial, train, [(config, start) for start in range(self.starts)])
         test = test.keep(test.table.any(1))  # the names' zeroed vectors say nothing
@@ -68,7 +69,7 @@ class WordLists(GridSearch):
             "highlighted": sorted(map(spell, highlighted)),
             "pairs": _pair_cosines(train),
         }
-        return Outcome(chosen=config, details=details)
+        return Outcome(chosen=config, details=details, logits=logits)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class FilterNgrams(GridSearch):
         return [*parts.train, *parts.test]
 
     def run(self, trial: Trial) -> Outcome:
-        [config] = expand(self.grid)
+        [config] = self.configs()
         [model] = self.fit(trial, self.training_texts(trial), [(config, 0)])
         assert isinstance(model, Cnn)
         test = trial.texts(trial.parts.test)
@@ -96,7 +97,15 @@ class FilterNgrams(GridSearch):
             ngrams = [test.ids[at : at + width].tolist() for at in places if column[at] > 0]
             spelt = list(dict.fromkeys(map(trial.encoder.tokenizer.decode, ngrams)))
             filters.append({"width": width, "weight": pull, "ngrams": spelt[:5]})
-        return Outcome(chosen=config, details={"filters": filters})
+        return Outcome(chosen=config, details={"filters": filters}, logits=responses)
+
+
+def word_list_model(benchmark: Benchmark) -> str:
+    """The name of the recipe that suits the dataset. Only a user's file is looked into."""
+    if not isinstance(benchmark, OwnFile):
+        return "prototype-words"
+    characters = sum(len(example.text) for example in benchmark.load().test)
+    return "prototype-words-rare" if characters < SMALL_TEST_SET else "prototype-words"
 
 
 def histogram(cosines: Tensor) -> list[int]:

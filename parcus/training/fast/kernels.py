@@ -4,27 +4,34 @@ Model m owns rows `first[m]:first[m + 1]` of the prototypes and rows `first_w[m]
 W. Tokens lie on the innermost axis, so the loops are long and vectorise. No sum crosses threads.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import config, njit, prange, set_num_threads
 from numpy.typing import NDArray
 
+from parcus.training.fast.stack import BETA_1, BETA_2, EPSILON
+
 Array = NDArray[Any]
 f32 = np.float32
 
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # torch.optim.Adam's defaults
 NORM_FLOOR = 1e-12  # torch.nn.functional.normalize's
 # Far below Adam's epsilon. Flushing such values keeps slow denormals out of the products.
 NEGLIGIBLE = 1e-18
 
-_OPTIONS = {
-    "fastmath": {"reassoc", "contract", "nsz", "nnan"},
-    "error_model": "numpy",
-    "cache": True,
-}
-serial = njit(**_OPTIONS)
-parallel = njit(parallel=True, **_OPTIONS)
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy"}
+
+
+def _compiled(function: Any, parallel: bool) -> Any:
+    try:
+        return njit(function, parallel=parallel, cache=True, **_OPTIONS)
+    except RuntimeError:  # numba found no folder that it may write to
+        return njit(function, parallel=parallel, **_OPTIONS)
+
+
+serial = partial(_compiled, parallel=False)
+parallel = partial(_compiled, parallel=True)
 
 
 def use_threads(count: int) -> None:

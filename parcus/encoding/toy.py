@@ -1,0 +1,66 @@
+"""A made-up tokenizer and network, which show in a moment what the code around them computes.
+
+Stored rows and vectors are compared by what these give, so they must never change.
+"""
+
+from string import ascii_lowercase
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from torch import Tensor, nn
+
+WORDS = (
+    *("the", "a", "of", "and", "was", "saw", "met", "with", "at", "in", "town", "river"),
+    *("dull", "cold", "rival", "wife", "warm", "knot", "plain", "usual", "fair"),
+)
+_PIECES = ["[UNK]", "[CLS]", "[SEP]", ".", ",", ";", *WORDS, *ascii_lowercase[1:]]
+_PIECES += [f"##{letter}" for letter in ascii_lowercase]
+_DIMENSIONS, _POSITIONS = 16, 1024
+
+
+class ToyTokenizer:
+    def __init__(self) -> None:
+        vocabulary = {piece: place for place, piece in enumerate(_PIECES)}
+        self.backend_tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+        self.backend_tokenizer.normalizer = normalizers.Lowercase()
+        self.backend_tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self.backend_tokenizer.post_processor = processors.BertProcessing(
+            ("[SEP]", 2), ("[CLS]", 1)
+        )
+
+    def __call__(
+        self, text: str, pair: str | None = None, *, truncation: bool, max_length: int
+    ) -> dict[str, list[int]]:
+        ids = self.backend_tokenizer.encode(text, pair).ids
+        return {"input_ids": ids[:max_length] if truncation else ids}
+
+
+class ToyNetwork(nn.Module):
+    """Works in float64, so that every processor rounds its output alike."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.config = SimpleNamespace(hidden_size=_DIMENSIONS, max_position_embeddings=_POSITIONS)
+        self.words = nn.Parameter(_scattered(len(_PIECES), 1))
+        self.positions = nn.Parameter(_scattered(_POSITIONS, 2) / 8)
+        self.mixer = nn.Parameter(_scattered(_DIMENSIONS, 3) / 4)
+
+    def forward(self, input_ids: Tensor, **_options: Any) -> SimpleNamespace:
+        states = [self.words[input_ids] + self.positions[: input_ids.shape[1]]]
+        for _layer in range(3):
+            context = states[-1].mean(1, keepdim=True)
+            states.append(states[-1] + ((states[-1] + context) @ self.mixer).tanh() / 2)
+        hidden = [state.float() for state in states]
+        return SimpleNamespace(hidden_states=hidden, last_hidden_state=hidden[-1])
+
+
+def load_toy() -> tuple[ToyTokenizer, ToyNetwork]:
+    return ToyTokenizer(), ToyNetwork()
+
+
+def _scattered(rows: int, salt: int) -> Tensor:
+    """Numbers from -1 to 1 that look random, and owe nothing to a generator's version."""
+    places = torch.arange(rows * _DIMENSIONS).view(rows, _DIMENSIONS) + 1000 * salt
+    return ((places**3 * 7919 + places) % 10007).double() / 5003 - 1

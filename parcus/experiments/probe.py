@@ -1,0 +1,118 @@
+"""A recipe's probe: a moment's run on made-up data, summed up in eight numbers.
+
+A change to what the recipe computes changes them. A tidy-up, or another processor, doesn't.
+Rows store them, so the made-up data and the summary must never change.
+"""
+
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from parcus.data.benchmark import Benchmark, Parts
+from parcus.data.example import Example
+from parcus.data.spouse import Couple
+from parcus.devices import one_thread
+from parcus.encoding.encoder import Encoder, Layers
+from parcus.encoding.toy import WORDS, load_toy
+from parcus.experiments.trial import Recipe, Trial, pack, texts_of
+from parcus.files import derive_seed
+from parcus.models.texts import Texts
+
+Probe = list[float] | str  # the numbers, or the error that the run ended in
+
+TOLERANCE = 2e-4
+TRAIN_SIZE = 20
+_FILLERS, _CUES = WORDS[:12], (WORDS[12:15], WORDS[15:18], WORDS[18:])
+
+
+def probe(recipe: Recipe, benchmark: Benchmark, layers: Layers) -> Probe:
+    """The benchmark lends its metric, its masks and its way of drawing a split."""
+    classes = benchmark.classes[: len(_CUES)]
+    parts = _parts(len(classes), couples=benchmark.placeholders is not None)
+    toy = replace(
+        benchmark, classes=classes, load=lambda: parts, unseen_test_rows=None, development=None
+    )
+    try:
+        with one_thread(), torch.random.fork_rng(), warnings.catch_warnings(action="ignore"):
+            torch.manual_seed(0)
+            drawn = toy.draw(TRAIN_SIZE, 0, 0)
+            outcome = recipe.probe(_ToyTrial(toy, drawn, 0, 0, "", layers, "cpu", fast=False))
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"[:200]
+    recorded = [outcome.score, outcome.validation, outcome.chosen, outcome.details]
+    logits = torch.empty(0) if outcome.logits is None else outcome.logits.detach().flatten()
+    return _summary(list(_numbers(recorded))) + _summary(logits.numpy())
+
+
+def alike(first: Probe, second: Probe) -> bool:
+    if isinstance(first, str) or isinstance(second, str):
+        return first == second
+    return np.allclose(first, second, rtol=0, atol=TOLERANCE)
+
+
+@dataclass(frozen=True)
+class _ToyTrial(Trial):
+    def pretrained(self) -> tuple[Any, Any]:
+        return load_toy()
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder("toy", self.layers, pretrained=load_toy())
+
+    def texts(
+        self, examples: Sequence[Example], masked: bool = False, shared: bool = False
+    ) -> Texts:
+        return pack(examples, self.encoder.encode(texts_of(examples)), self.benchmark, masked)
+
+
+@cache
+def _parts(classes: int, couples: bool) -> Parts:
+    examples = [_example(number, number % classes) for number in range(102)]
+    if couples:
+        examples = [Couple(e.text, e.label, e.highlights, e.text, ("Al", "Bo")) for e in examples]
+    return Parts(examples[:42], examples[42:66], examples[66:])
+
+
+def _example(number: int, label: int) -> Example:
+    """Fillers around a cue, which in one text of five is another class's."""
+
+    def pick(choices: Sequence[Any], purpose: object) -> Any:
+        return choices[derive_seed(number, purpose) % len(choices)]
+
+    cue = pick(_CUES[label - (number % 5 == 4)], "cue")
+    length = 560 if number == 70 else pick((1, 2, 4, 7), "length")  # one outlasts every window
+    fillers = [pick(_FILLERS, place) + "." * (place % 50 == 49) for place in range(length)]
+    names = pick(("Alex, Chris", "Alex, Chris", "Alex\nChris"), "names")
+    start = f"{names} {' '.join(fillers)} "
+    text = start + cue + pick((".", " again.", "\nthe town was fair"), "end")
+    on_cue = (len(start), len(start) + len(cue))
+    choices = [(), (on_cue,), (on_cue,), ((6, on_cue[1]),), ((4, len(text)),), ((0, len(text)),)]
+    return Example(text, label, pick(choices, "highlights"))
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    elif isinstance(value, list) and all(isinstance(item, int) for item in value):
+        value = len(value)  # a histogram: rounding can move one of its counts
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _numbers(item)
+    elif isinstance(value, str):
+        yield zlib.crc32(value.encode()) % 1000
+    elif value is not None:
+        yield float(value)
+
+
+def _summary(numbers: ArrayLike) -> list[float]:
+    """Four sums with scattered signs, in which every number counts and no large one swamps."""
+    values = np.arcsinh(np.nan_to_num(np.asarray(numbers, float)))
+    signs = np.cos(np.outer([1, 2, 3, 4], np.arange(1, len(values) + 1) ** 2))
+    return (signs @ values / np.sqrt(max(1, len(values)))).round(5).tolist()

@@ -1,0 +1,107 @@
+"""Whatever is changed in a model is what trains."""
+
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+import parcus
+from parcus.models.parcus import Parcus
+from parcus.models.texts import Texts
+from parcus.training import plain
+from parcus.training.fast import agreement
+from parcus.training.trainer import fit, predict
+
+CHANGES = {
+    "gate": lambda d, a: torch.sigmoid(a.log() * d),
+    "Parcus.gate": lambda self, d: self.a ** (d.clamp(max=0.5) - 1),
+    "Parcus.similarity": lambda self, x: torch.tanh(x @ self.prototypes.T),
+    "Parcus.emphasis": lambda self, texts, logits: 1 + self.boost * texts.highlighted,
+    "Parcus.penalty": lambda self: self.l1 * self.prototypes.abs().sum(),
+    "Parcus.loss": lambda self, texts, labels: nn.MultiMarginLoss()(self(texts), labels),
+}
+
+
+class Annealed(Parcus):
+    steps = 0
+
+    def emphasis(self, texts, token_logits):
+        self.steps += 1
+        return 1 + texts.highlighted * 50 / (50 + self.steps)
+
+
+@pytest.fixture(autouse=True)
+def nothing_announced(monkeypatch):
+    monkeypatch.setattr(agreement, "_gave_way", {})
+
+
+def trained(kind, fast=True):
+    torch.manual_seed(0)
+    vectors = [torch.randn(n, 8) for n in (5, 9, 3, 7)]
+    texts = Texts.pack(vectors, [x[:, 0] > 0.5 for x in vectors])
+    models = [kind(8, 2, a=a, boost=5, l1=0.01) for a in (10, 100)]
+    options = {"learning_rates": [0.05] * 2, "l2": [0.01] * 2, "epochs": [20], "fast": fast}
+    return predict(fit(models, texts, torch.tensor([0, 1, 0, 1]), **options)[20], texts, fast=fast)
+
+
+@pytest.mark.parametrize("part", CHANGES)
+def test_a_patch_takes_effect_and_is_announced_once(part, monkeypatch):
+    unchanged = trained(Parcus)
+    monkeypatch.setattr(f"parcus.models.parcus.{part}", CHANGES[part], raising=False)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        changed, _again = trained(Parcus), trained(Parcus)
+    assert [x.category for x in caught] == [agreement.SlowPathWarning]
+    assert not torch.allclose(changed, unchanged, atol=0.01)
+    assert_close(changed, trained(Parcus, fast=False), rtol=1e-3, atol=1e-3)
+
+
+def test_a_subclass_that_counts_its_steps_runs_as_written():
+    with pytest.warns(agreement.SlowPathWarning, match="Annealed"):
+        assert_close(trained(Annealed), trained(Annealed, fast=False), rtol=1e-4, atol=1e-4)
+
+
+def test_a_change_to_the_plain_loop_takes_effect(monkeypatch):
+    monkeypatch.setattr(plain.torch.optim, "Adam", torch.optim.SGD)
+    with pytest.warns(agreement.SlowPathWarning):
+        assert_close(trained(Parcus), trained(Parcus, fast=False), rtol=1e-4, atol=1e-4)
+
+
+def test_a_fault_in_the_model_is_raised(monkeypatch):
+    monkeypatch.setattr(Parcus, "features", lambda self, x: 1 / 0)
+    with pytest.warns(agreement.SlowPathWarning), pytest.raises(ZeroDivisionError):
+        trained(Parcus)
+
+
+SCRIPT = """
+import sys, torch
+import parcus.classifier.estimator
+from parcus.experiments.study import Study
+from parcus.models.parcus import Parcus
+from parcus.models.texts import Texts
+from parcus.training.trainer import predict
+assert "copy" in parcus.__file__
+torch.set_num_threads(1)
+Study("sample", "parcus").rows(warn=False)
+assert "numba" not in sys.modules
+predict([Parcus(4, 2)], Texts.pack([torch.ones(3, 4)]))
+assert "numba" in sys.modules and torch.get_num_threads() == 1
+"""
+
+
+def test_numba_loads_late_leaves_the_threads_and_needs_nowhere_to_write(tmp_path):
+    copy = tmp_path / "copy/parcus"
+    shutil.copytree(Path(parcus.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
+    # Permissions don't bind root, but a file in a folder's place does.
+    blocked = copy / "training/fast/__pycache__"
+    blocked.touch()
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocked))
+    command = [sys.executable, "-W", "error::UserWarning", "-c", SCRIPT]
+    done = subprocess.run(command, cwd=copy.parent, env=os.environ | homes, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
