@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from parcus.report import manual, tables
+from parcus.report import claims, manual, tables
 from parcus.report.headline import Headline
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +32,6 @@ def test_the_committed_tables_are_fresh():
         "table3.csv": tables.to_csv(results.table3),
         "table3.md": tables.to_markdown(results.table3),
         "table3.tex": tables.to_latex(results.table3),
-        "claims.csv": results.claims.to_csv(index=False, lineterminator="\n"),
+        "claims.csv": claims.to_csv(results.claims),
     }
     assert {name: (ROOT / "reports" / name).read_text("utf-8") for name in expected} == expected

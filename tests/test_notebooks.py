@@ -47,7 +47,7 @@ def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
 
 
 @pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9, 11])
-@pytest.mark.filterwarnings("ignore:Found none")
+@pytest.mark.filterwarnings("ignore:Found no row")
 def test_without_rows_it_says_not_run(number, tmp_path, capsys):
     defaults, *cells = (cell.source for cell in code_cells(NOTEBOOKS[number]))
     stored = [cell for cell in cells if not re.search(r"\blive|\bwhy\b", cell)]
@@ -75,7 +75,7 @@ def test_the_papers_results_on_a_file_of_ones_own(number, tmp_path, tiny, three_
     prose = [cell.source for cell in cells if cell.cell_type == "markdown"]
     shown = " ".join(prose + [output.get("text/plain", "") for output in outputs])
     assert "the score is accuracy" in shown
-    assert not re.search(r"SPOUSE|MovieReview|marri|\bF1\b|not run|†|\bnan\b", shown)
+    assert not re.search(r"SPOUSE|MovieReview|marri|\bF1\b|\*\*not run|†|\bnan\b", shown)
     assert any((tmp_path / "mine/figures").glob("*.png"))
 
 

@@ -15,6 +15,7 @@ _EXPLORA = _GITHUB + "kiranpurohit/EXPLORA/80ba45a761788aaa995d37bdd9416860b7969
 _SNORKEL = _GITHUB + "snorkel-team/snorkel/dfc5ddcf398d47258ec28747848825bfa7a9d69f/tutorials/"
 _ORION = _GITHUB + "chenxran/Orion/8e0d3272f5c4d35efbf80fc7137bb9b982be787c/data/spouse/"
 _PARCUS = _GITHUB + "facebookresearch/parcus/b2b153a725d162aca5c18d8aa453997f65f7204f/"
+_BABBLE = _GITHUB + "HazyResearch/babble/2bcf39493d67bd261f7cfc54a7a4c1f76f75710f/"
 _TWEETS = _GITHUB + "Aurel37/tweet-sentiment-extraction/e4352d52bab41c6a2f928a221f8a6f1dfa72e4ba/"
 _HATEXPLAIN = _GITHUB + "shivam0109/CS4NLP-HateXplain/8a911685253b047109d2e5a1d09368a25ad14ab1/"
 
@@ -46,6 +47,10 @@ SOURCES = {
     "spouse/spouse_train_set.json": (
         _PARCUS + "datasets/annotated_Spouse/spouse_train_set.json",
         "f57734b6e8a62353baf2e61371cb9eb375741ad262513c94519bd6e4f3b5959e",
+    ),
+    "spouse/gradturk_explanations.tsv": (
+        _BABBLE + "tutorial/data/gradturk_explanations.tsv",
+        "7a7c30e3c92d16d86dee287ea6618a255cdd21bb8c35d7735d073f44e5ec0efc",
     ),
     "tweets/train.csv": (
         _TWEETS + "train.csv",

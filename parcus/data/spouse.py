@@ -68,28 +68,41 @@ def _couple(original: str, first: str, second: str, label: str) -> Couple:
     return Couple(text, int(label == "1"), (), original, (first, second))
 
 
-def _rows(name: str) -> list[list[str]]:
+def table(name: str) -> list[list[str]]:
     # Bytes, since the texts hold characters that text mode would take for line ends.
     lines = fetch(f"spouse/{name}").read_bytes().decode().split("\n")
     return [line.split("\t") for line in lines if line]
 
 
-def _training_couples(part_of: dict[str, str]) -> Iterator[Couple]:
+def documents() -> dict[str, str]:
     with zipfile.ZipFile(fetch("spouse/brat_spouse.zip")) as archive:
-        documents = {
-            PurePosixPath(name).stem: archive.read(name).decode()
+        return {
+            PurePosixPath(name).stem: archive.read(name).decode() + "\n"
             for name in archive.namelist()
             if name.endswith(".txt") and not name.startswith("__MACOSX")
         }
-    for *mentions, label in _rows("labels.tsv")[1:]:
+
+
+def mention_spans(mentions: list[str]) -> list[Span]:
+    """In order. A mention is `<document>::span:<first>:<last>`, with its last character."""
+    bounds = (mention.split(":")[-2:] for mention in mentions)
+    return sorted((int(first), int(last) + 1) for first, last in bounds)
+
+
+def lines_around(document: str, first: Span, second: Span) -> Span:
+    last_character = max(first[1], second[1]) - 1
+    return document.rfind("\n", 0, first[0]) + 1, document.find("\n", last_character)
+
+
+def _training_couples(part_of: dict[str, str]) -> Iterator[Couple]:
+    texts = documents()
+    for *mentions, label in table("labels.tsv")[1:]:
         source = mentions[0].split("::")[0]
         if part_of[source] != "0":
             continue
-        text = documents[source] + "\n"
-        bounds = (mention.split(":")[-2:] for mention in mentions)
-        (a, b), (c, d) = sorted((int(first), int(last) + 1) for first, last in bounds)
-        lines = text[text.rfind("\n", 0, a) + 1 : text.find("\n", max(b, d) - 1)]
-        yield _couple(lines, text[a:b], text[c:d], label)
+        text, (first, second) = texts[source], mention_spans(mentions)
+        lines = text[slice(*lines_around(text, first, second))]
+        yield _couple(lines, text[slice(*first)], text[slice(*second)], label)
 
 
 def _highlighted_couples() -> list[Couple]:
@@ -124,9 +137,9 @@ def _with_highlights(train: list[Couple]) -> list[Couple]:
 
 @cache
 def _load() -> Parts:
-    part_of = {document: part.strip() for document, part in _rows("splits.tsv")}
+    part_of = {document: part.strip() for document, part in table("splits.tsv")}
     held_out: dict[str, list[Couple]] = {"1": [], "2": []}
-    for text, *names, document, label in _rows("dev.txt") + _rows("test.txt"):
+    for text, *names, document, label in table("dev.txt") + table("test.txt"):
         first, second = sorted(names, key=text.find)
         held_out[part_of[document]].append(_couple(text, first, second, label))
     return Parts(_with_highlights(list(_training_couples(part_of))), held_out["1"], held_out["2"])

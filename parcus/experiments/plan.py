@@ -1,7 +1,7 @@
 """The rows that the project means to hold, by priority. Running this trains the missing ones."""
 
 from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
-from parcus.experiments.registry import PLUS_ABLATIONS, TABLE_3, VARIANTS
+from parcus.experiments.registry import PLUS_ABLATIONS, TABLE_3, TEACHING, VARIANTS
 from parcus.experiments.run import MINILM
 from parcus.experiments.scheduling import complete
 from parcus.experiments.study import Study
@@ -54,9 +54,12 @@ def plan() -> list[Study]:
         Study("spouse", [*VARIANTS, "boost-sweep"], (10, 60)),
         Study(_BOTH, "cnn", splits=5),
         Study("spouse", "parcus", protocol="paper"),
-        Study("movies", "parcus", (10, 20), protocol="paper"),
+        Study("spouse", "parcus-no-highlights", protocol="paper"),
+        Study("movies", "loglinear-no-highlights"),
+        Study("spouse", [name for name in TEACHING if name.startswith("babble")], splits=1),
+        Study("movies", "parcus", protocol="paper"),
         Study("spouse", "bert-finetune", splits=3),
-        Study("movies", "bert-finetune", (10, 20, 50), splits=3),
+        Study("movies", "bert-finetune", splits=3),
     ]
 
 

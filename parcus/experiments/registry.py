@@ -4,9 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from parcus.experiments.recipes.babble.recipe import BabbleLabble
 from parcus.experiments.recipes.bags_of_words import NgramLogisticRegression, RationaleSvm
 from parcus.experiments.recipes.finetune import FineTune
 from parcus.experiments.recipes.grid_search import GridSearch
+from parcus.experiments.recipes.loglinear import LogLinear
 from parcus.experiments.recipes.ordering import Ordering
 from parcus.experiments.recipes.peers import SentenceLogisticRegression, SetFit
 from parcus.experiments.recipes.plus import Plus, PlusOnValidation
@@ -43,8 +45,11 @@ _TOKEN_LINEAR = GridSearch(Linear, _LINEAR)
 TABLE_3: dict[str, Recipe] = {
     "regexp": Regexp(),
     "regexp-masked": Regexp(sentence_mask=True),
+    "babble-labble": BabbleLabble(),
+    "babble-labble-full": BabbleLabble(final_classifier=True),
     "ngram-logreg": NgramLogisticRegression(),
     "svm-rationales": RationaleSvm(),
+    "loglinear-rationales": LogLinear(),
     "linear": _TOKEN_LINEAR,
     "mlp": _MLP,
     "nbow": _NBOW,
@@ -120,4 +125,10 @@ FEW_SHOT: dict[str, Recipe] = {
     "setfit": SetFit(),
 }
 
-MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS
+TEACHING: dict[str, Recipe] = {
+    "babble-labble-training-only": BabbleLabble(training_only=True),
+    "babble-labble-full-training-only": BabbleLabble(final_classifier=True, training_only=True),
+    "loglinear-no-highlights": LogLinear(highlight_weights=(0,)),
+}
+
+MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS | TEACHING

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from parcus.project import results_folder
 # score by several points. Losing the highlights moves it by more.
 ONE_SPLIT_TOLERANCE = 8.0
 LOSS_TOLERANCE = 1e-4  # relative; other instruction sets leave all six stored digits alone
+SHARED_WORDS = 0.6  # of the committed word lists
 
 QUICK = [
     Run("spouse", "loss-probe", 10),
@@ -40,6 +42,7 @@ def stored_runs(store: RowStore) -> list[Run]:
 def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.DataFrame:
     """A line a cell. `agrees` allows a mean over n splits to differ by the tolerance over √n.
 
+    For word lists, `rerun` is the share of the committed words that came back.
     A stale committed row is compared too: that shows what a change to the code does.
     """
     cells: dict[tuple[object, ...], list[tuple[Row, Row]]] = {}
@@ -57,21 +60,39 @@ def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.Dat
 def _judge(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
     ignored = {"seconds": None, "origin": None}
     identical = all(old | ignored == new | ignored for old, new in pairs)
-    old, new = (np.array([_numbers(row) for row in side]) for side in zip(*pairs, strict=True))
-    if not old.size:  # word lists: nothing to hold to a tolerance
-        return np.nan, np.nan, identical, True
-    if "losses" in pairs[0][0]["details"]:
-        agrees = np.allclose(new, old, rtol=LOSS_TOLERANCE, atol=0)
-    else:
-        tolerance = ONE_SPLIT_TOLERANCE / len(pairs) ** 0.5 if pairs[0][0]["train_size"] else 0
-        agrees = abs(new.mean() - old.mean()) <= tolerance
-    return old.mean(), new.mean(), identical, bool(agrees)
+    old_rows, new_rows = zip(*pairs, strict=True)
+    if _word_lists(old_rows[0]):
+        shared = np.mean([_shared_words(old, new) for old, new in pairs])
+        return 1.0, float(shared), identical, bool(shared >= SHARED_WORDS)
+    old, new = (pd.DataFrame(map(_numbers, rows), dtype=float) for rows in (old_rows, new_rows))
+    tolerance: Any = ONE_SPLIT_TOLERANCE / len(pairs) ** 0.5 if old_rows[0]["train_size"] else 0
+    if "losses" in old_rows[0]["details"]:
+        tolerance = LOSS_TOLERANCE * old.mean()
+    agrees = ((new.mean() - old.mean()).abs() <= tolerance).all()  # a missing number fails
+    return old.mean().mean(), new.mean().mean(), identical, bool(agrees)
 
 
-def _numbers(row: Row) -> list[float]:
-    if row["score"] is not None:
-        return [row["score"]]
-    return row["details"].get("losses") or [c["score"] for c in row["details"].get("cells", [])]
+def _numbers(row: Row) -> dict[object, float | None]:
+    """Each is held to the tolerance on its own: every cell of a heatmap, every point of a curve."""
+    details = row["details"]
+    if "losses" in details:
+        return dict(enumerate(details["losses"]))
+    if "cells" in details:
+        return {place: cell["score"] for place, cell in enumerate(details["cells"])}
+    if details.get("curve"):
+        return {point["answers"]: point["score"] for point in details["curve"]}
+    return {"score": row["validation"] if row["score"] is None else row["score"]}
+
+
+def _word_lists(row: Row) -> list[set[str]]:
+    """Each start's top words for each class, or each filter's top n-grams."""
+    classes = [set(top) for start in row["details"].get("starts", []) for top in start["classes"]]
+    return classes + [set(own["ngrams"]) for own in row["details"].get("filters", [])]
+
+
+def _shared_words(old: Row, new: Row) -> float:
+    lists = zip(_word_lists(old), _word_lists(new), strict=False)
+    return sum(len(a & b) for a, b in lists) / max(1, sum(map(len, _word_lists(old))))
 
 
 def main() -> None:

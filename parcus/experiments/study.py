@@ -184,9 +184,9 @@ class Progress(NamedTuple):
             notices.append(f"{count} stale, and left out ({models} on {datasets}): {cause}.")
         if self.asked and not self.done and not self.stale:
             notices.append(
-                f"Found none of the {self.asked:,} runs in {', '.join(map(str, self.folders))}. "
-                "Train them with train=True, or set results_dir. The project's own rows are in a "
-                "clone, and in the folder that `parcus init FOLDER` writes."
+                f"Found no row of this study in {', '.join(map(str, self.folders))}. "
+                "Train its runs with train=True, or set results_dir. The project's own rows are "
+                "in a clone, and in the folder that `parcus init FOLDER` writes."
             )
         return notices
 

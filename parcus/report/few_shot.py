@@ -35,7 +35,7 @@ def leads(rows: pd.DataFrame, model: str, peers: Sequence[str]) -> pd.DataFrame:
     """`model`'s paired lead over each peer, on the same encoder."""
     lines = []
     for dataset, size in POSTS:
-        line = {"examples": name(dataset, size)}
+        line = {"examples": name(dataset, size), "validation set": "none"}
         line[model] = cell(rows, dataset, model, size, MINILM).brief
         for peer in peers:
             line[f"lead over {peer}"] = f"{lead(rows, dataset, size, MINILM, model, peer):+}"
@@ -48,12 +48,15 @@ def ablations(rows: pd.DataFrame) -> pd.DataFrame:
     cases = [("movies", 10, BERT), ("spouse", 10, BERT)]
     cases += [("tweets", 24, MINILM), ("hatexplain", 24, MINILM)]
 
+    def heading(dataset: str, size: int) -> str:
+        return f"{name(dataset, size)}, {'with' if dataset == 'spouse' else 'no'} validation set"
+
     def change(x: Interval) -> str:
         return f"{round(x.mean, 1) + 0:+.1f}{' *' * int(x.low * x.high > 0)}" if x.n else "not run"
 
     return pd.DataFrame(
         {"": model.removeprefix(f"{PLUS}-").replace("-", " ")}
-        | {name(*case[:2]): change(lead(rows, *case, model, PLUS)) for case in cases}
+        | {heading(*case[:2]): change(lead(rows, *case, model, PLUS)) for case in cases}
         for model in PLUS_ABLATIONS
     )
 
@@ -89,7 +92,7 @@ def calibration(bins: pd.DataFrame) -> pd.DataFrame:
     columns["calibration error"] = (bins.confidence - bins.accuracy).abs()
     weights = bins.texts / bins.groupby("case").texts.transform("sum")
     means = pd.DataFrame(columns).mul(weights, axis=0).groupby(bins.case.rename("examples")).sum()
-    return means.round(1).reset_index()
+    return means.round(1).reset_index().assign(**{"validation set": "none"})
 
 
 def agreement(rows: pd.DataFrame) -> pd.DataFrame:
@@ -97,6 +100,7 @@ def agreement(rows: pd.DataFrame) -> pd.DataFrame:
     titles = {"top_ten": "top ten", "average_precision": "average precision", "chance": "chance"}
     return pd.DataFrame(
         {"model": model, "encoder": short(encoder), "examples": size}
+        | {"validation set": "none"}
         | records(group, "agreement")[list(titles)].mean().round(1).rename(titles).to_dict()
         for (model, encoder, size), group in own.groupby(["model", "encoder", "train_size"])
         if size in (10, 200)

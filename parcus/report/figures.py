@@ -27,8 +27,9 @@ def learning_curves(
     datasets.sort(key=[*DATASETS, *datasets].index)
     if not datasets:
         return None
-    figure, axes = panels(len(datasets), 3.8)
-    reference, legend, dashed = paper_table().dropna(subset="paper_mean"), {}, {}
+    figure, axes = panels(len(datasets), 4.2)
+    reference = paper_table().dropna(subset="paper_mean")
+    legend, pieced, has_dashes = {}, set(), False
     for dataset, ax in zip(datasets, axes, strict=True):
         sizes = sorted(set(rows[rows.dataset == dataset].train_size))
         for model, colour, marker in zip(models, cycle(COLOURS), cycle("osD^vPX")):
@@ -41,13 +42,18 @@ def learning_curves(
             theirs = theirs[theirs.train_size.isin(sizes)]
             if len(theirs) and (not own.empty if paper is None else model in paper):
                 ax.plot(theirs.train_size, theirs.paper_mean, "--", color=colour, linewidth=1)
-                dashed["the paper's figures"] = Line2D([], [], linestyle="--", color=GREY)
+                is_pieced = (theirs.status == "reconstructed").any()
+                pieced.update([title(dataset)] * int(is_pieced))
+                has_dashes = True
         ax.set(title=for_plot(title(dataset)), ylabel=_score_label(rows[rows.dataset == dataset]))
         _log_axis(ax, sizes, "training examples")
-    legend = {model: legend[model] for model in models if model in legend} | dashed
-    figure.legend(
-        legend.values(), legend, loc="outside lower center", ncols=2 + len(datasets) // 2 * 2
-    )
+    keys = {_label(model, rows): legend[model] for model in models if model in legend}
+    if has_dashes:
+        note = f" (PARCUS on {', '.join(pieced)}: pieced together)" * bool(pieced)
+        keys[f"the paper's figures{note}"] = Line2D([], [], linestyle="--", color=GREY)
+    is_long = max(map(len, keys)) > 25
+    across = len(datasets[:2]) * (1 if is_long else 2)
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=across)
     return figure
 
 
@@ -113,6 +119,18 @@ def reliability(bins: pd.DataFrame, least: int = 30) -> Figure | None:
     ax.set(xlabel="confidence (%)", ylabel="test accuracy (%)")
     ax.legend()
     return figure
+
+
+def _label(model: str, rows: pd.DataFrame) -> str:
+    """parcus-plus takes a validation set only where the score is F1, so the key says so."""
+    own = rows[rows.model == model]
+    if model == "parcus":
+        return f"parcus ({', '.join(own.protocol.unique())} protocol)"
+    if not model.startswith("parcus-plus"):
+        return model
+    if model.endswith("no-validation") or "spouse" not in set(own.dataset):
+        return f"{model.removesuffix('-no-validation')}, no validation set"
+    return f"{model}, a validation set on SPOUSE only"
 
 
 def _score_label(frame: pd.DataFrame) -> str:

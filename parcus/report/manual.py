@@ -11,7 +11,7 @@ from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.study import Progress, Study
 from parcus.files import write_atomically
 from parcus.project import project_root
-from parcus.report.headline import LEGEND, Headline
+from parcus.report.headline import LEGEND, PLUS_LEGEND, Headline
 from parcus.report.tables import markdown
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -19,7 +19,9 @@ _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL
 
 def _headline() -> str:
     headline = Headline()
-    return f"{markdown(headline.table())}\n\n{LEGEND} {headline.summary()}"
+    plus = "`parcus-plus`, from the same few examples and their highlights:"
+    parts = [headline.summary(), markdown(headline.table()), LEGEND]
+    return "\n\n".join([*parts, plus, markdown(headline.plus_table()), PLUS_LEGEND])
 
 
 def _speed() -> str:

@@ -98,6 +98,11 @@ class Page(Notebook):
             lines.append(f"To train them:\n\n    {self._command()}")
         self.say("\n\n".join(lines))
 
+    def stale(self, *studies: Study) -> None:
+        """For a page that trains nothing: says which rows it had to leave out."""
+        for notice in Progress.of(studies).notices():
+            self.say(f"**{for_markdown(notice)}**")
+
     def _command(self) -> str:
         command = f"papermill notebooks/{self.notebook}.ipynb out.ipynb -p train true"
         given = {name: value for name, value in self.given.items() if name != "train"}

@@ -14,7 +14,12 @@ SECTION_4_5 = (
     *("husband", "marriage", "marrying", "wife", "married"),
     *("marry", "fiance", "wedding", "fiancee", "girlfriend"),
 )
-QUOTED_ONLY = ("babble-labble", "loglinear-rationales")
+MARKS = {"quoted": " †", "reconstructed": " ‡"}
+
+
+def figure_of(cell: pd.Series) -> str:
+    """A line of `paper_table`: its mean, marked if it is quoted or pieced together."""
+    return f"{cell.paper_mean:.1f}{MARKS.get(cell.status, '')}"
 
 
 def paper_table() -> pd.DataFrame:

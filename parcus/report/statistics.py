@@ -1,7 +1,7 @@
 """Means over splits, their intervals, and the verdicts that follow."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,6 +33,22 @@ class Interval:
     def brief(self) -> str:
         return f"{self.mean:.1f}" if self.n else "not run"
 
+    @property
+    def has_bounds(self) -> bool:
+        return self.n >= MIN_SPLITS
+
+    def p_above(self, bound: float) -> float:
+        """The one-sided p-value of "the true mean is above `bound`". 1 with too few splits."""
+        if not self.has_bounds:
+            return 1.0
+        error = (self.high - self.mean) / stats.t.ppf(0.975, self.n - 1)
+        if not error:
+            return float(self.mean <= bound)
+        return float(stats.t.sf((self.mean - bound) / error, self.n - 1))
+
+    def p_below(self, bound: float) -> float:
+        return 1 - self.p_above(bound) if self.has_bounds else 1.0
+
     def above(self, bound: float = 0) -> str:
         """The verdict on "the true mean is above `bound`"."""
         return HOLDS if self.low > bound else FAILS if self.high <= bound else UNCLEAR
@@ -40,7 +56,7 @@ class Interval:
     def __format__(self, sign: str) -> str:
         if not self.n:
             return "not run"
-        if self.n < MIN_SPLITS:
+        if not self.has_bounds:
             return f"{self.mean:{sign}.1f} (too few splits for an interval)"
         return f"{self.mean:{sign}.1f} [{self.low:{sign}.1f}, {self.high:{sign}.1f}]"
 
@@ -68,14 +84,3 @@ def over_sizes(differences: pd.DataFrame) -> tuple[Interval, list[int]]:
     """Sizes within a split share examples, so they are averaged first: one value a split."""
     usable = differences.loc[:, differences.count() >= MIN_SPLITS].dropna()
     return Interval.of(usable.mean(axis=1)), [int(size) for size in usable.columns]
-
-
-def all_hold(verdicts: Sequence[str]) -> str:
-    return FAILS if FAILS in verdicts else UNCLEAR if UNCLEAR in verdicts else HOLDS
-
-
-def most_hold(verdicts: Sequence[str]) -> str:
-    half = len(verdicts) / 2
-    if verdicts.count(HOLDS) > half:
-        return HOLDS
-    return FAILS if verdicts.count(FAILS) >= half else UNCLEAR

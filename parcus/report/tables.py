@@ -7,13 +7,13 @@ import pandas as pd
 
 from parcus.data.registry import DATASETS
 from parcus.escaping import for_markdown, for_spreadsheet
-from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import Study
-from parcus.report.paper import QUOTED_ONLY, paper_table
+from parcus.report.paper import MARKS, PAPERS_DATASETS, figure_of, paper_table
 from parcus.report.statistics import Interval, at, paired, scores
 
 KEYS = ["dataset", "model", "train_size"]
-CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std"]
+CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std", "status"]
+_PROTOCOLS = {"cpu": "cpu", "paper": "full"}
 _SCORES = (
     "Test scores in percent: mean ± standard deviation over splits, and (the number of splits)."
 )
@@ -22,6 +22,7 @@ _MARKS = {
     "reconstructed": "‡ Pieced together from our copy of the paper, where it isn't printed whole.",
     "illegible": "“Illegible” cells can't be read in our copy.",
 }
+_CPU = "The cpu protocol gives the costly models 100 epochs, a number picked on test scores."
 LEGEND = " ".join([_SCORES, *_MARKS.values()])
 
 
@@ -29,10 +30,6 @@ def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     """A line for every cell asked for, run or not, beside the paper's figures."""
     paper = paper_table()
     cells = [(d, m, n) for d in study.datasets for m in study.models for n in study.sizes(d, m)]
-    if set(study.models) >= set(TABLE_3):
-        quoted = paper[paper.model.isin(QUOTED_ONLY) & paper.dataset.isin(study.datasets)]
-        asked = {0, *(size for _, _, size in cells)}
-        cells += [tuple(cell) for cell in quoted[KEYS].to_numpy() if cell[2] in asked]
     ours = rows.groupby(KEYS).score.agg(n_splits="count", mean="mean", std="std").reset_index()
     table = pd.DataFrame(cells, columns=KEYS).merge(ours, how="left").merge(paper, how="left")
     return table.assign(
@@ -44,36 +41,44 @@ def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def both_protocols(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    """The study's table, and the other protocol's lines for the models that have such rows."""
+    other = study.but(protocol="paper" if study.protocol == "cpu" else "cpu")
+    asked, extra = (table3(x, rows[rows.protocol == x.protocol]) for x in (study, other))
+    was_run = extra.groupby(["dataset", "model"]).n_splits.transform("sum") > 0
+    return pd.concat([asked, extra[was_run]], ignore_index=True)
+
+
 def to_csv(table: pd.DataFrame) -> str:
     sizes = table.train_size.where(table.train_size > 0).astype("Int64")
     return (
         table.assign(train_size=sizes, dataset=table.dataset.map(for_spreadsheet))[CSV_COLUMNS]
+        .rename(columns={"status": "paper_status"})
         .round(2)
         .to_csv(index=False, lineterminator="\n")
     )
 
 
 def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
-    """Models × sizes, as text, with the paper's line under ours."""
+    """Models × sizes, as text: a line for each of our protocols, and one for the paper."""
     lines: dict[tuple[str, str], dict[int, str]] = {}
     cells: Any = table[table.dataset == dataset]
+    has_both = table.protocol.nunique() > 1
     for cell in cells.itertuples():
-        if cell.model not in QUOTED_ONLY:
-            ours = (
-                f"{_spread(cell.mean, cell.std)} ({cell.n_splits})" if cell.n_splits else "not run"
-            )
-            lines.setdefault((cell.model, "ours"), {})[cell.train_size] = ours
+        source = f"ours, {_PROTOCOLS[cell.protocol]}" if has_both else "ours"
+        ours = f"{_spread(cell.mean, cell.std)} ({cell.n_splits})" if cell.n_splits else "not run"
+        lines.setdefault((cell.model, source), {})[cell.train_size] = ours
         if paper and isinstance(cell.status, str):
-            mark = {"quoted": " †", "reconstructed": " ‡"}.get(cell.status, "")
-            theirs = _spread(cell.paper_mean, cell.paper_std) + mark
+            theirs = _spread(cell.paper_mean, cell.paper_std) + MARKS.get(cell.status, "")
             text = "illegible" if cell.status == "illegible" else theirs
             lines.setdefault((cell.model, "paper"), {})[cell.train_size] = text
+    models = list(dict.fromkeys(model for model, _ in lines))
+    keys = sorted(lines, key=lambda key: (models.index(key[0]), key[1] == "paper"))
     sizes = sorted({size for line in lines.values() for size in line})
     columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
-    body = [[*key, *(line.get(size, "") for size in sizes)] for key, line in lines.items()]
-    has_paper = any(source == "paper" for _, source in lines)
-    frame = pd.DataFrame(body, columns=columns).drop(columns=[] if has_paper else ["from"])
-    return _named_once(frame)
+    body = [[*key, *(lines[key].get(size, "") for size in sizes)] for key in keys]
+    frame = pd.DataFrame(body, columns=columns)
+    return _named_once(frame if (frame["from"] != "ours").any() else frame.drop(columns="from"))
 
 
 def title(dataset: str) -> str:
@@ -96,7 +101,13 @@ def caption(dataset: str, table: pd.DataFrame | None = None) -> str:
 def legend(table: pd.DataFrame) -> str:
     """Explains only the marks that the table has."""
     marks = [text for status, text in _MARKS.items() if (table.status == status).any()]
-    return " ".join([_SCORES, *marks])
+    if table.model.str.startswith("babble").any():
+        marks.append("For Babble Labble the size counts explanations.")
+    if table.protocol.nunique() > 1:
+        marks.append("“Full” is the paper's protocol.")
+    if (table.protocol == "cpu").any():
+        marks.append(_CPU if table.dataset.isin(PAPERS_DATASETS).any() else "")
+    return " ".join([_SCORES, *marks]).strip()
 
 
 def to_markdown(table: pd.DataFrame) -> str:
@@ -104,8 +115,8 @@ def to_markdown(table: pd.DataFrame) -> str:
         f"## {for_markdown(caption(dataset, table))}\n\n{markdown(wide(table, dataset))}"
         for dataset in table.dataset.unique()
     ]
-    protocols = ", ".join(table.protocol.unique())
-    return "\n\n".join([f"# Table 3, protocol `{protocols}`", legend(table), *sections]) + "\n"
+    protocols = " and ".join(f"`{name}`" for name in table.protocol.unique())
+    return "\n\n".join([f"# Table 3, under {protocols}", legend(table), *sections]) + "\n"
 
 
 def markdown(frame: pd.DataFrame) -> str:
@@ -114,16 +125,9 @@ def markdown(frame: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """Needs the booktabs and graphicx packages."""
-    pieces = []
-    for dataset in table.dataset.unique():
-        body = wide(table, dataset).style.hide(axis="index").to_latex(hrules=True)
-        pieces.append(
-            f"\\begin{{table}}\n\\caption{{{caption(dataset, table)}. {legend(table)}}}\n"
-            f"\\resizebox{{\\linewidth}}{{!}}{{%\n{body}}}\n\\end{{table}}\n"
-        )
-    symbols = {"±": r"$\pm$", "†": r"\dag{}", "‡": r"\ddag{}", "“": "``", "”": "''"}
-    return "\n".join(pieces).translate(str.maketrans(symbols))
+    from parcus.report import latex  # which builds on this module
+
+    return latex.to_latex(table)
 
 
 def distances(table: pd.DataFrame) -> pd.DataFrame:
@@ -133,24 +137,31 @@ def distances(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def agreement(study: Study, rows: pd.DataFrame) -> str:
-    own = rows[rows.model == "parcus"]
-    ours, winners = (distances(table3(study, x)).distance.abs() for x in (own, as_winners(own)))
+    own = rows[(rows.model == "parcus") & (rows.protocol == study.protocol)]
+    table = table3(study, own).query("model == 'parcus'")
+    ours, winners = (distances(x).distance.abs() for x in (table, table3(study, as_winners(own))))
     if ours.empty:
         return "No cell of `parcus` that the paper reports was run with these parameters."
+    how = {"paper": "By the paper's protocol", "cpu": "With 100 epochs, picked on test scores"}
+    missing = int(table.paper_mean.count()) - len(ours)
     return (
-        "`parcus` lands within one of the paper's standard deviations in "
+        f"{how[study.protocol]}, our PARCUS lands within one of the paper's standard deviations in "
         f"**{(ours <= 1).sum()} of {len(ours)} cells** "
-        f"({(winners <= 1).sum()} if scored as the authors' code does, without retraining)."
+        f"({(winners <= 1).sum()} if scored as the authors' code does, without retraining)"
+        + f"; {missing} more {'is' if missing == 1 else 'are'} not run" * bool(missing)
+        + "."
     )
 
 
 def far_cells(table: pd.DataFrame, rows: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
-    winners = rows.assign(winner=detail(rows, "winner"))
-    cells = distances(table).join(winners.groupby(KEYS).winner.mean(), on=KEYS)
-    columns = [*KEYS, "n_splits", "mean", "winner", "paper_mean", "distance"]
-    names = {"train_size": "size", "n_splits": "splits", "mean": "ours", "paper_mean": "paper"}
-    far = cells[cells.distance.abs() > limit][columns].rename(columns=names)
-    return far.round(1).astype(object).fillna("")
+    keys = [*KEYS, "protocol"]
+    winners = rows.assign(winner=detail(rows, "winner")).groupby(keys).winner.mean()
+    cells = distances(table).join(winners, on=keys)
+    far = cells[cells.distance.abs() > limit]
+    far = far.assign(paper=[figure_of(cell) for _, cell in far.iterrows()])
+    columns = [*keys, "n_splits", "mean", "winner", "paper", "distance"]
+    names = {"train_size": "size", "n_splits": "splits", "mean": "ours"}
+    return far[columns].rename(columns=names).round(1).astype(object).fillna("")
 
 
 def contrasts(

@@ -1,23 +1,27 @@
 """Judged claims as Markdown."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
 from parcus.data.registry import DATASETS
-from parcus.report.claims import PAPERS_DATASETS, Claim
+from parcus.report.judging import OURS, PAPER, Claim
+from parcus.report.paper import PAPERS_DATASETS
 from parcus.report.statistics import FAILS, HOLDS, UNCLEAR
 
 _MARKS = {HOLDS: "✓", FAILS: "✗", UNCLEAR: "?"}
 
 
-def with_evidence(claims: Iterable[Claim]) -> str:
+def with_evidence(claims: Iterable[Claim] | pd.DataFrame) -> str:
     """Each claim under its verdict, with a line for each piece of evidence."""
-    entries = [
-        f"**{_MARKS[verdict]} {verdict.capitalize()}.** {claim}.\n> "
-        + evidence.replace("; ", "  \n> ")
-        for claim, verdict, evidence in claims
-    ]
+    lines: Any = claims.itertuples() if isinstance(claims, pd.DataFrame) else claims
+    entries = []
+    for line in lines:
+        whose = " *Our question, not the paper's claim.*" * (line.source == OURS)
+        evidence = line.evidence.replace("; ", "  \n> ")
+        verdict = f"**{_MARKS[line.verdict]} {line.verdict.capitalize()}.**"
+        entries.append(f"{verdict} {line.claim}.{whose}\n> {evidence}")
     return "\n\n".join(entries) or "None."
 
 
@@ -32,13 +36,13 @@ def bullets(claims: pd.DataFrame, verdict: str) -> str:
     return "\n".join(lines) or "None."
 
 
-def tally(claims: pd.DataFrame) -> str:
-    holding, failing = (int((claims.verdict == verdict).sum()) for verdict in (HOLDS, FAILS))
-    unclear = claims[claims.verdict == UNCLEAR]
-    waiting = int(unclear.evidence.str.contains("not run|too few").sum())
+def tally(claims: pd.DataFrame, source: str = PAPER) -> str:
+    own = claims[claims.source == source]
+    holding, failing, unclear = (int((own.verdict == x).sum()) for x in (HOLDS, FAILS, UNCLEAR))
+    subject = "claims of the paper" if source == PAPER else "questions of our own"
     holds, fails = "holds" if holding == 1 else "hold", "doesn't" if failing == 1 else "don't"
-    text = (
-        f"Of {len(claims)} claims that we test, **{holding} {holds}**, **{failing} {fails}**, and "
+    waiting = int(own.p.isna().sum())
+    return (
+        f"Of {len(own)} {subject}, **{holding} {holds}**, **{failing} {fails}**, and for "
+        f"**{unclear} we can't tell**" + f" ({waiting} of these lack runs)" * bool(waiting) + "."
     )
-    text += f"for **{len(unclear)} we can't tell**"
-    return text + (f" ({waiting} of these lack runs)." if waiting else ".")

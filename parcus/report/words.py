@@ -68,6 +68,7 @@ def fits(rows: pd.DataFrame) -> pd.DataFrame:
     for run in runs.itertuples():
         for start in run.details["starts"]:
             top, lead = set(start["classes"][-1]), leading_feature(start)
+            new = top - set(run.details["highlighted"])
             lines.append(
                 {
                     "dataset": run.dataset,
@@ -75,12 +76,13 @@ def fits(rows: pd.DataFrame) -> pd.DataFrame:
                     "top": top,
                     "in_figure_3": len(top & set(FIGURE_3)),
                     "in_section_4_5": len(set(neighbours(start)[lead]) & set(SECTION_4_5)),
-                    "never_highlighted": len(top - set(run.details["highlighted"])),
+                    "never_highlighted": len(new),
+                    "apt_and_never_highlighted": len(new & {*FIGURE_3, *SECTION_4_5}),
                     "on_opposite": lead.startswith("opposite"),
                 }
             )
     columns = ["dataset", "split", "top", "in_figure_3", "in_section_4_5", "never_highlighted"]
-    return pd.DataFrame(lines, columns=[*columns, "on_opposite"])
+    return pd.DataFrame(lines, columns=[*columns, "apt_and_never_highlighted", "on_opposite"])
 
 
 def stability(models: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """Retrains a slice of the real data, and compares it with the committed rows."""
 
+from dataclasses import replace
+
 import pytest
+import torch
 
 from parcus.experiments import reproduce
 from parcus.experiments.plan import plan
@@ -8,6 +11,7 @@ from parcus.experiments.run import MINILM, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import Study
+from parcus.experiments.trial import Trial
 from parcus.project import results_folder
 
 COMMITTED = RowStore(results_folder("reports"))
@@ -50,4 +54,35 @@ def test_the_score_tolerance_notices_lost_highlights(tmp_path):
     for run in runs:
         blind = COMMITTED.read(Run("spouse", "parcus-no-highlights", 10, run.split))
         rerun.write(run, blind | run.identity())
+    assert not reproduce.compare(runs, COMMITTED, rerun).agrees.any()
+
+
+KINDS = ["nbow", "boost-sweep", "loss-probe", "sample-words", "cnn-filters"]
+KINDS += ["parcus-plus-development", "order-random"]
+
+
+@pytest.mark.parametrize("model", KINDS)
+def test_every_kind_of_row_fails_on_a_broken_model(model, tmp_path, monkeypatch):
+    runs = [Run("sample", model, 20, encoder=MINILM)]
+    first, same, broken = (RowStore(tmp_path / name) for name in "abc")
+    for store in (first, same):
+        complete(runs, store, progress=False)
+    texts = Trial.texts
+
+    def scrambled(*arguments, **options):
+        found = texts(*arguments, **options)
+        order = torch.randperm(len(found.rows), generator=torch.Generator().manual_seed(0))
+        return replace(found, rows=found.rows[order])
+
+    monkeypatch.setattr(Trial, "texts", scrambled)
+    complete(runs, broken, progress=False)
+    assert reproduce.compare(runs, first, same).agrees.all()
+    assert not reproduce.compare(runs, first, broken).agrees.any()
+
+
+def test_a_heatmap_with_the_same_mean_and_other_cells_fails(tmp_path):
+    runs, rerun = Study("spouse", "a-versus-n", 60).runs(), RowStore(tmp_path)
+    for run in runs:
+        row = COMMITTED.read(run)
+        rerun.write(run, row | {"details": {"cells": row["details"]["cells"][::-1]}})
     assert not reproduce.compare(runs, COMMITTED, rerun).agrees.any()

@@ -20,6 +20,8 @@ from parcus.experiments.study import Study
 from parcus.experiments.trial import Trial
 from parcus.training.search import score
 
+ON_THE_SAMPLE = {name for name in MODELS if "babble" not in name} - {"setfit", "sentence-logreg"}
+
 
 @pytest.fixture
 def study(tiny, tmp_path):
@@ -30,7 +32,7 @@ def brief(recipe):
     return recipe.vary(epochs=(2,)) if isinstance(recipe, GridSearch) else recipe
 
 
-@pytest.mark.parametrize("model", sorted(set(MODELS) - {"setfit", "sentence-logreg"}))
+@pytest.mark.parametrize("model", sorted(ON_THE_SAMPLE))
 def test_every_recipe_runs_and_chooses_without_the_test_labels(model, tiny, own_cache):
     sample = DATASETS["sample"]
     parts, recipe = sample.draw(10, 0, 0), brief(MODELS[model].under("cpu"))
@@ -98,7 +100,7 @@ def test_a_damaged_row_is_reported_kept_and_retrained(study, damage):
     expected, path = study.rows().score, study.store.path(study.runs()[0])
     path.write_text(broken := damage(path.read_text()))
     with pytest.warns(DamagedRowWarning, match=path.name):
-        assert study.but(train=False).rows().empty
+        assert study.but(train=False).rows(warn=False).empty
         assert study.rows().score.equals(expected)
     assert path.with_suffix(".damaged").read_text() == broken
 

@@ -31,7 +31,7 @@ class Stack(ABC):
     @staticmethod
     def group(model: TextModel) -> Hashable:
         """Models with the same group share a stack."""
-        return (type(model),)
+        return id(type(model))
 
     @abstractmethod
     def prepare(self, texts: Texts) -> Texts:

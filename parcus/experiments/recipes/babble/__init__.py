@@ -1,0 +1,1 @@
+"""Babble Labble (Hancock et al. 2018): written explanations become rules that vote."""
