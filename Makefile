@@ -47,7 +47,7 @@ site: $(INSTALLED)  ## Render the notebooks and the manual into reports/site/
 	"$(BIN)/python" -m parcus.site
 
 lab: $(INSTALLED)
-	"$(BIN)/jupyter" lab notebooks
+	"$(BIN)/jupyter" lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb
 
 lock:  ## Pin the versions now in .venv
 	"$(BIN)/pip" freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

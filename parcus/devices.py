@@ -9,6 +9,8 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 _ONE_AT_A_TIME = threading.RLock()  # thread counts and torch's generator belong to the process
+_FLAG_LOCK = threading.Lock()
+_FLAGS_FOUND: list[bool] = []
 
 
 def resolve_device(name: str) -> torch.device:
@@ -44,9 +46,11 @@ def flat_memory() -> Iterator[None]:
     oneDNN keeps a kernel for each batch shape, and over many batches these fragment the heap.
     """
     onednn: Any = torch.backends.mkldnn
-    enabled = onednn.enabled
-    onednn.enabled = enabled and not torch.backends.mkl.is_available()
+    with _FLAG_LOCK:  # threads share the flag, so the last to leave restores what the first found
+        _FLAGS_FOUND.append(onednn.enabled)
+        onednn.enabled = onednn.enabled and not torch.backends.mkl.is_available()
     try:
         yield
     finally:
-        onednn.enabled = enabled
+        with _FLAG_LOCK:
+            onednn.enabled = _FLAGS_FOUND.pop()

@@ -1,5 +1,6 @@
 """Showing text and tables in a notebook."""
 
+import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,10 +13,15 @@ from parcus.parameters import injected
 
 
 class Notebook:
-    """Making one checks the names of the parameters that papermill has `given`."""
+    """Making one checks the names of the parameters that papermill has `given`.
 
-    def __init__(self) -> None:
+    With `brief_errors`, an error shows as its message alone. `%tb context` then shows the rest.
+    """
+
+    def __init__(self, brief_errors: bool = False) -> None:
         shell = get_ipython()
+        if shell and brief_errors:
+            shell.InteractiveTB.set_mode("Minimal")
         self.given = injected(shell.user_ns["In"]) if shell else {}
 
     def say(self, markdown: str) -> None:
@@ -23,13 +29,16 @@ class Notebook:
 
     def quote(self, text: str) -> None:
         """Plain text, which may hold a user's words."""
-        html = "<p>" + for_html(text).replace("\n", "<br>") + "</p>"
-        display({"text/html": html, "text/plain": text}, raw=True)
+        paragraph = "<p>" + for_html(text).replace("\n", "<br>") + "</p>"
+        display({"text/html": paragraph, "text/plain": text}, raw=True)
+
+    def code(self, source: str) -> None:
+        display({"text/html": f"<pre>{html.escape(source)}</pre>", "text/plain": source}, raw=True)
 
     def table(self, frame: pd.DataFrame | Sequence[Any], empty: str = "Not run.") -> None:
         frame = pd.DataFrame(frame)
         if frame.empty:
             return self.say(empty)
-        html = html_table(frame.columns, frame.astype(object).to_numpy())
+        table = html_table(frame.columns, frame.astype(object).to_numpy())
         text = frame.to_csv(index=False, sep="\t", lineterminator="\n")
-        display({"text/html": html, "text/plain": text}, raw=True)
+        display({"text/html": table, "text/plain": text}, raw=True)

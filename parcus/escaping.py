@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+_SIGNED_NUMBER = re.compile(r"[+-]([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)? ?%?")
+
 
 def for_html(text: Any) -> str:
     """Also parts the characters that MathJax would take for the start of a formula."""
@@ -24,7 +26,7 @@ def for_spreadsheet(cell: Any) -> Any:
     """An apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
     if not isinstance(cell, str) or not re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell):
         return cell
-    return cell if re.fullmatch(r"[+-][0-9]+([.,][0-9]+)?", cell) else f"'{cell}"
+    return cell if _SIGNED_NUMBER.fullmatch(cell) else f"'{cell}"
 
 
 def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,10 @@ def cache_dir() -> Path:
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Leave either the old file or the whole new one, whenever the process dies."""
+    """Leave either the old file or the whole new one, whenever the process dies.
+
+    A file that is replaced keeps its permissions.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -26,9 +31,17 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def json_lines(records: Iterable[Any]) -> bytes:
+    # Half a surrogate pair has no UTF-8 form, and its backslash form is valid JSON.
+    lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    return lines.encode("utf-8", "backslashreplace")
 
 
 def digest(*values: Any) -> str:

@@ -1,8 +1,10 @@
 """Notebook parameters. Any may come as text, as papermill's `-p` passes them."""
 
 import ast
+import json
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -15,6 +17,25 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         return re.findall(r"""[^\s,\[\]()'"]+""", value)
     return list(value) if isinstance(value, Collection) else [value]
+
+
+def as_mapping(name: str, value: Any) -> dict[Any, Any] | None:
+    """From a dict, or its spelling in JSON or Python."""
+    found = value
+    if isinstance(value, str):
+        for parse in (ast.literal_eval, json.loads):
+            with suppress(ValueError, SyntaxError):
+                found = parse(value)
+    if found is not None and not isinstance(found, dict):
+        raise ValueError(f'{name} must be a mapping, such as {{"a": 1}}, not {value!r}.')
+    return found
+
+
+def as_names(value: Any) -> list[Any] | None:
+    """As `as_list`, for names that may hold spaces."""
+    if not isinstance(value, str):
+        return value
+    return [name.strip(" '\"") for name in value.strip("[]").split(",")]
 
 
 def as_flag(name: str, value: Any) -> bool:

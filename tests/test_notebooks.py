@@ -101,3 +101,15 @@ def test_your_own_data_as_a_batch_job(tmp_path):
     assert not any(
         "<script" in x.get(f"text/{kind}", "") for x in shown for kind in ("html", "markdown")
     )
+
+    model = (tmp_path / "out/model/model.json").read_bytes()
+    done = papermill(10, tmp_path, predict_file="new.csv", output_dir="out", output_format="xlsx")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "out/model/model.json").read_bytes() == model
+    assert pd.read_excel(tmp_path / "out/predictions.xlsx").predicted_class[0] == "<script>"
+
+
+def test_a_users_mistake_shows_its_message_first(tmp_path):
+    assert papermill(10, tmp_path, train_file="absent.csv").returncode
+    [error] = [x for cell in code_cells(tmp_path / "out.ipynb") for x in cell.outputs]
+    assert "There is no file" in "".join(error.traceback).splitlines()[0]

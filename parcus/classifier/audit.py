@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import stats
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedKFold
@@ -17,8 +18,6 @@ from tqdm.auto import tqdm
 from parcus.classifier import inputs
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.data.example import Example
-
-RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -35,25 +34,21 @@ class Audit:
         return np.array([self.classes.index(example.label) for example in self.examples])
 
     def scores(self) -> pd.DataFrame:
-        """Balanced accuracy in percent. The 95% intervals come from reweighting the texts.
+        """Balanced accuracy in percent, with 95% intervals.
 
-        Each class also gets half a hit and half a miss (Jeffreys' prior), so that a perfect score
-        on a few texts isn't taken for a certain one.
+        A mean of classes' hit rates varies at most as one hit rate on `effective` texts would.
+        That gets Clopper and Pearson's interval, and the paired difference Bonett and Price's.
         """
-        truth, random = self.truth, np.random.default_rng(0)
-        hits = np.stack(
-            [p.argmax(1) == truth for p in (self.probabilities, self.without_highlights)]
+        sizes = np.bincount(self.truth)
+        shares = 1 / sizes[self.truth] / np.count_nonzero(sizes)
+        effective = 1 / float(shares @ shares)
+        first, second = (
+            p.argmax(1) == self.truth for p in (self.probabilities, self.without_highlights)
         )
-        kinds = 2 * hits[0] + hits[1]  # both miss, the second hits, the first hits, both hit
-        scored = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, -1, 1, 0]]).T
-        counts = [np.bincount(kinds[truth == c], minlength=4) for c in np.unique(truth)]
-        score = 100 * np.mean([own / own.sum() @ scored for own in counts], axis=0)
-        draws = np.mean(
-            [random.dirichlet(own + 0.25, RESAMPLES) @ scored for own in counts], axis=0
-        )
-        low, high = np.percentile(100 * draws, [2.5, 97.5], axis=0)
-        columns = {"score": score, "low": np.minimum(low, score), "high": np.maximum(high, score)}
-        return pd.DataFrame(columns, ["with highlights", "without highlights", "difference"])
+        lines = [_rate(shares @ hits, effective) for hits in (first, second)]
+        lines.append(_difference(shares @ (first & ~second), shares @ (second & ~first), effective))
+        names = ["with highlights", "without highlights", "difference"]
+        return 100 * pd.DataFrame(lines, names, ["score", "low", "high"])
 
     def confusion(self) -> pd.DataFrame:
         """Rows are the given classes, and columns the predicted ones."""
@@ -61,14 +56,27 @@ class Audit:
         counts = confusion_matrix(self.truth, self.probabilities.argmax(1), labels=places)
         return pd.DataFrame(counts, self.classes, self.classes)
 
-    def suspects(self, count: int = 5) -> list[tuple[Example, Any, float]]:
-        """The texts predicted otherwise than labelled: with that class, and its probability."""
-        best, truth = self.probabilities.argmax(1), self.truth
-        ranked = self.probabilities[range(len(truth)), truth].argsort(kind="stable")
+    def suspects(self, count: int | None = 5) -> list[tuple[Example, Any, float]]:
+        """The texts predicted otherwise than labelled, with that class. The surest come first."""
+        best, sureness = self.probabilities.argmax(1), self.probabilities.max(1)
+        ranked = (-sureness).argsort(kind="stable")
         return [
-            (self.examples[i], self.classes[best[i]], float(self.probabilities[i].max()))
-            for i in ranked[best[ranked] != truth[ranked]][:count]
+            (self.examples[i], self.classes[best[i]], float(sureness[i]))
+            for i in ranked[best[ranked] != self.truth[ranked]][:count]
         ]
+
+
+def _rate(rate: float, texts: float) -> tuple[float, float, float]:
+    hits, misses = (round(share * texts, 9) for share in (rate, 1 - rate))
+    low = stats.beta.ppf(0.025, hits, misses + 1) if hits else 0
+    high = stats.beta.ppf(0.975, hits + 1, misses) if misses else 1
+    return rate, low, high
+
+
+def _difference(gained: float, lost: float, texts: float) -> tuple[float, float, float]:
+    gain, loss = ((share * texts + 1) / (texts + 2) for share in (gained, lost))
+    half = 1.96 * ((gain + loss - (gain - loss) ** 2) / (texts + 2)) ** 0.5
+    return gained - lost, max(-1, gain - loss - half), min(1, gain - loss + half)
 
 
 def audit(classifier: ParcusClassifier, examples: Sequence[Example], folds: int = 5) -> Audit:
@@ -87,14 +95,14 @@ def audit(classifier: ParcusClassifier, examples: Sequence[Example], folds: int 
     template = clone(classifier).set_params(cache=True, class_prior=None)
     found = np.zeros((2, len(tested), len(classes)))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Only one example|The least populated class")
+        warnings.filterwarnings("ignore", "The least populated class")
         splits = list(splitter.split(tested, [classes.index(e.label) for e in tested]))
         for _, rows in tqdm(splits, "Cross-validating", delay=10, leave=False):
             texts = [tested[i].text for i in rows]
             held_out = set(texts)
             train = [example for example in examples if example.text not in held_out]
             for i, seen in enumerate((train, [replace(e, highlights=()) for e in train])):
-                fitted = clone(template).fit(seen)
+                fitted = clone(template).fit_quietly(seen)
                 columns = [classes.index(label) for label in fitted.classes_.tolist()]
                 found[i][np.ix_(rows, columns)] = fitted.predict_proba(texts)
     return Audit(tested, classes, *found)

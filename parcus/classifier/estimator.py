@@ -72,22 +72,42 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         self.cache = cache
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, highlights: Any = None, validation: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        highlights: Any = None,
+        validation: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Learn from texts `X` and labels `y`, or from `Example`s alone.
 
         `highlights` has an entry a text: None, or a list of phrases and (start, end) spans.
         `validation` is an optional pair (texts, labels), with the classes as common as in use.
+        `sample_weight` weighs a text within its class; a class's mean weight multiplies its odds.
         """
+        examples = inputs.as_examples(X, y, highlights)
+        inputs.classes_of(examples)
+        doubts = inputs.doubts(examples)
+        if os.fspath(self.encoder) == DEFAULT_ENCODER and inputs.mostly_not_latin(examples):
+            advice = f"For these texts, try encoder={MULTILINGUAL_ENCODER!r}."
+            doubts.append(f"The default encoder knows English only. {advice}")
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return self.fit_quietly(examples, validation, sample_weight)
+
+    def fit_quietly(
+        self, examples: list[Example], validation: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """`fit` without its checks and warnings, for refits on examples that have had them."""
         if self.method not in METHODS:
             raise ValueError(f"method must be one of {list(METHODS)}, not {self.method!r}.")
-        examples = inputs.as_examples(X, y, highlights)
+        given_weights = inputs.as_weights(sample_weight, len(examples))
+        examples, text_weights = inputs.merge_copies(examples, given_weights)
         classes = inputs.classes_of(examples)
-        shift = inputs.log_prior(self.class_prior, classes)
+        shares = inputs.class_shares(self.class_prior, classes)
         held_out = self._validation_examples(validation, classes)
         name = os.fspath(self.encoder)
-        if name == DEFAULT_ENCODER and inputs.mostly_not_latin(examples):
-            advice = f"For these texts, try encoder={MULTILINGUAL_ENCODER!r}."
-            warnings.warn(f"The default encoder knows English only. {advice}", stacklevel=2)
         layers = self.layers or ("mean" if self.method == "paper" else best_layers(name))
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
         encoder = load_encoder(name, layers, self.device)
@@ -102,17 +122,28 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         for label, count in zip(classes, torch.bincount(labels, texts.lengths), strict=True):
             if not count:
                 raise ValueError(f"Every text of the class {label!r} is blank.")
+        weights = torch.tensor(text_weights, dtype=torch.float64)
+        class_weights = torch.bincount(labels, weights) / torch.bincount(labels)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         with torch.enable_grad():
             checks = prepare(held_out)[1] if held_out else None
-            method = METHODS[self.method].fit((texts, labels), checks, seed, self.device)
-        method.bias.add_(torch.tensor(shift, dtype=torch.float64))
+            method = METHODS[self.method].fit(
+                (texts, labels), weights / class_weights[labels], checks, seed, self.device
+            )
+        odds = class_weights * torch.tensor(shares or 1, dtype=torch.float64)
+        method.bias.add_((odds / odds.mean()).log())
         matches = torch.cat([method.matches(block.vectors) for _, block in texts.blocks(4096)])
 
         self._method, self._method_name, self.classes_ = method, self.method, np.array(classes)
-        self._words = nearest_words(encoded, matches.numpy())
-        self.encoder_ = {"name": name, "layers": layers, "weights": encoder.weights_digest}
+        self._words, self._shares = nearest_words(encoded, matches.numpy()), shares
+        self.encoder_ = {"name": name, "layers": layers} | encoder.digests()
         return self
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Accuracy. `Example`s bring their own labels."""
+        examples = inputs.as_examples(X, y)
+        weights = inputs.as_weights(sample_weight, len(examples))
+        return super().score(examples, [example.label for example in examples], weights)
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(1)
@@ -153,14 +184,14 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, folder: PathLike) -> None:
         check_is_fitted(self)
-        classes, prior, seed = self.classes_.tolist(), self.class_prior, self.random_state
+        classes, seed = self.classes_.tolist(), self.random_state
         description = {
             "method": self._method_name,
             "encoder": self.encoder_,
             "classes": classes,
             "words": self._words,
             "layers": self.layers,
-            "class_prior": [float(prior[label]) for label in classes] if prior else None,
+            "class_prior": self._shares,
             "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
         }
         state = self._method.model.state_dict() | {"bias": self._method.bias}
@@ -181,6 +212,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         )
         self._method, self._method_name = METHODS[self.method].restore(state), self.method
         self.classes_, self._words = np.array(saved["classes"]), saved["words"]
+        self._shares = prior
         self.encoder_ = saved["encoder"] | {"name": name}
         self._fitted_encoder()
         return self
@@ -200,19 +232,22 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
                 "Give class_prior or validation, not both: each sets the class shares."
             )
         examples = inputs.as_examples(*validation)
-        if (found := {example.label for example in examples}) != set(classes):
-            raise ValueError(f"validation must have the training classes {classes}, not {found}.")
-        return examples
+        found = inputs.renumbered({example.label for example in examples}, classes)
+        if set(found.values()) != set(classes):
+            raise ValueError(f"validation must have the classes {classes}, not {list(found)}.")
+        return [Example(example.text, found[example.label]) for example in examples]
 
     def _fitted_encoder(self) -> Encoder:
         check_is_fitted(self)
         used: dict[str, Any] = self.encoder_
         encoder = load_encoder(used["name"], used["layers"], self.device)
-        if encoder.weights_digest != used["weights"]:
-            raise ValueError(
-                f"The encoder {used['name']!r} has other weights than those this model was fitted "
-                "on. Pass the original to load(folder, encoder=...), or fit again."
-            )
+        for part, now in encoder.digests().items():
+            if used.get(part, now) != now:  # the first saved models don't name their tokenizer
+                other = "other weights" if part == "weights" else "another tokenizer"
+                raise ValueError(
+                    f"The encoder {used['name']!r} has {other} than this model was fitted with. "
+                    "Pass the original to load(folder, encoder=...), or fit again."
+                )
         return encoder
 
     def _encode(self, encoder: Encoder, texts: Sequence[str]) -> Iterator[list[Tokens]]:

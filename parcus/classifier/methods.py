@@ -42,8 +42,10 @@ class PlusMethod:
         self.contributions, self.matches = model.contributions, model.matches
 
     @classmethod
-    def fit(cls, train: Labelled, validation: Labelled | None, seed: int, device: str) -> Method:
-        return cls(fit_plus(*train, validation))
+    def fit(
+        cls, train: Labelled, weights: Tensor, validation: Labelled | None, seed: int, device: str
+    ) -> Method:
+        return cls(fit_plus(*train, validation, text_weights=weights))
 
     @classmethod
     def restore(cls, state: Mapping[str, Tensor]) -> Method:
@@ -62,8 +64,12 @@ class PaperMethod:
         self.model, self.bias = model.double().requires_grad_(False).eval(), bias.double()
 
     @classmethod
-    def fit(cls, train: Labelled, validation: Labelled | None, seed: int, device: str) -> Method:
+    def fit(
+        cls, train: Labelled, weights: Tensor, validation: Labelled | None, seed: int, device: str
+    ) -> Method:
         """With a validation set, the best of Table 2's grid; without, one fixed configuration."""
+        if not torch.allclose(weights, torch.ones_like(weights)):
+            raise ValueError("The paper's method can't weigh texts within a class. Use 'plus'.")
         texts, labels = train
         configs = grids.expand(grids.PARCUS_GRID if validation else grids.PARCUS_FIXED)
         classes = int(labels.max()) + 1

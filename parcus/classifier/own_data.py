@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from parcus.classifier.explanation import Explanation
 from parcus.classifier.predictions import check_outputs
 from parcus.data.example import Example
 from parcus.data.sample import SAMPLE_FILE
+from parcus.reading.answers import Given
+from parcus.reading.labels import FILE, HIGHLIGHTER, Labels, given_by
 from parcus.reading.log import ReadWarning
 from parcus.reading.reader import Examples, read_examples
 
@@ -66,17 +69,42 @@ def confusion_table(audit: Audit) -> pd.DataFrame:
     return table.reset_index(names="labelled")
 
 
-def suspect_table(audit: Audit, examples: Examples) -> pd.DataFrame:
-    rows = {example.text: row for row, example in zip(examples.rows, examples, strict=True)}
+def suspect_table(
+    audit: Audit, examples: Examples, count: int | None = 5, whole: bool = False
+) -> pd.DataFrame:
+    file = given_by(examples, examples.rows)
+    lines = [
+        (
+            _rows(file.get(example.text, Given()).rows),
+            example.text if whole else _shortened(example.text),
+            example.label,
+            f"{guess} ({probability:.0%})",
+        )
+        for example, guess, probability in audit.suspects(count)
+    ]
+    return pd.DataFrame(lines, columns=["row", "text", "labelled", "predicted"])
+
+
+def label_sources(labels: Labels) -> str:
+    counts = Counter(labels.sources.values())
+    return f"{counts[FILE]:,} labels come from the file, and {counts[HIGHLIGHTER]:,} from answers."
+
+
+def conflict_table(labels: Labels) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "row": rows.get(example.text, ""),
-            "text": _shortened(example.text),
-            "labelled": example.label,
-            "predicted": f"{guess} ({probability:.0%})",
+            "row": _rows(conflict.rows),
+            "text": _shortened(conflict.text),
+            "the file says": ", ".join(map(repr, conflict.in_file)),
+            "you answered": "" if conflict.answered is None else repr(conflict.answered),
+            "outcome": conflict.outcome,
         }
-        for example, guess, probability in audit.suspects()
+        for conflict in labels.conflicts
     )
+
+
+def _rows(rows: Sequence[int]) -> str:
+    return ", ".join(map(str, rows))
 
 
 def some_explained(classifier: ParcusClassifier, examples: Examples) -> list[Explanation]:

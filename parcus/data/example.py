@@ -2,8 +2,9 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ Span = tuple[int, int]
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[\w--[{_UNSPACED}]]+"
 _WORD = regex.compile(rf"(?V1){_LETTERS}(?:['’`]{_LETTERS})*|(?!\s)\X")
+_SPACES_OR_LETTER = regex.compile(r"(?s)\s+|.")
 _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 
 
@@ -49,23 +51,54 @@ def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
 
 
 def find_phrase(text: str, phrase: str) -> list[Span]:
-    """Where a phrase stands, whatever its case and spacing: as whole words if it can."""
-    pieces = [_either_form(piece) for piece in phrase.split()]
-    if not pieces:
-        return []
-    pattern = regex.compile(r"\s+".join(pieces), regex.IGNORECASE | regex.FULLCASE)
-    found = [match.span() for match in pattern.finditer(text)]
-    edges = {edge for word in word_spans(text) for edge in word} if found else set()
-    return [span for span in found if edges.issuperset(span)] or found
+    """Where a phrase stands, as whole words if it can.
+
+    Letter case, spacing, curly apostrophes and how accents are composed make no difference.
+    """
+    wanted = " ".join(_fold(phrase).split())
+    folded, origins = _searchable(text)
+    found = []
+    at = folded.find(wanted) if wanted else -1
+    while at >= 0:
+        stop = at + len(wanted)
+        splits_a_letter = any(i and origins[i] == origins[i - 1] for i in (at, stop))
+        if not splits_a_letter:
+            found.append((origins[at], origins[stop]))
+        at = folded.find(wanted, at + 1 if splits_a_letter else stop)
+    return [span for span in found if all(_is_word_edge(text, edge) for edge in span)] or found
 
 
-def _either_form(word: str) -> str:
-    """A pattern that ignores how accents are composed and whether apostrophes are curly."""
-    forms = dict.fromkeys(unicodedata.normalize(form, word) for form in ("NFC", "NFD"))
-    return regex.sub("['’]", "['’]", f"(?:{'|'.join(map(regex.escape, [word, *forms]))})")
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFD", text.casefold()).replace("’", "'")
+
+
+@lru_cache(maxsize=1)
+def _searchable(text: str) -> tuple[str, Sequence[int]]:
+    """The text folded, with single spaces, and where in it each character and the end came from."""
+    folded = _fold(text)
+    if len(folded) == len(text) and text.isprintable() and "  " not in text:
+        return folded, range(len(text) + 1)
+    pieces, origins = [], []
+    for match in _SPACES_OR_LETTER.finditer(text):
+        pieces.append(" " if match[0].isspace() else _fold(match[0]))
+        origins += [match.start()] * len(pieces[-1])
+    return "".join(pieces), [*origins, len(text)]
+
+
+def _is_word_edge(text: str, place: int) -> bool:
+    if place in (0, len(text)) or text[place - 1].isspace() or text[place].isspace():
+        return True
+    return place in _word_edges(text)
+
+
+@lru_cache(maxsize=1)
+def _word_edges(text: str) -> set[int]:
+    return {edge for word in word_spans(text) for edge in word}
 
 
 def is_offset_pair(value: Any) -> bool:
+    if isinstance(value, list | tuple) and list(map(type, value)) == [int, int]:  # the quick case
+        return True
     sized = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
     return sized and len(value) == 2 and all(map(_is_whole, value))
 

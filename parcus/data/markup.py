@@ -33,38 +33,37 @@ def _tag_pairs(marked: str) -> list[tuple[Span, Span]]:
 
 
 def _star_pairs(marked: str) -> list[tuple[Span, Span]]:
-    """Stars pair up in order. `f**k` and `2 ** 3` are left alone where they can't be a pair."""
+    """Stars that open before a word and close after one. Those of code and sums stay text."""
     pairs: list[tuple[Span, Span]] = []
     opening = None
     for match in _STARS.finditer(marked):
-        before = marked[match.start() - 1] if match.start() else " "
-        after = marked[match.end()] if match.end() < len(marked) else " "
-        if before.isspace() and after.isspace() and opening is None:
-            continue
-        if (
-            _is_letter(before)
-            and _is_letter(after)
-            and not _closes_mid_word(marked, match, opening)
-        ):
-            continue
-        if opening is not None:
-            pairs.append((opening, match.span()))
+        before, after = _neighbours(marked, match)
+        if opening and _closes(marked, match, opening):
+            pairs.append((opening.span(), match.span()))
             opening = None
-        elif not (_is_letter(before) and not after.isalnum()):
-            opening = match.span()
-    if opening is not None:
-        raise ValueError(f"the ** at character {opening[0]} is never closed")
+        elif not (after.isspace() or _is_spaced_script(before) or before in ")]/"):
+            opening = match
     return pairs
 
 
-def _is_letter(character: str) -> bool:
-    """A letter of a script with capitals, and so with spaces between its words."""
-    return character.lower() != character.upper()
-
-
-def _closes_mid_word(marked: str, match: re.Match[str], opening: Span | None) -> bool:
-    """True for `**awful**ly`, false for `**what the f**k**`."""
-    if opening is None:
+def _closes(marked: str, match: re.Match[str], opening: re.Match[str]) -> bool:
+    before, after = _neighbours(marked, match)
+    if before.isspace():  # a stray space inside the stars, as in `so **cold ** today`
+        return after.isspace() and _neighbours(marked, opening)[0].isspace()
+    if not _is_spaced_script(after):
+        return True
+    if not (before.isalpha() and after.isalpha()):
         return False
+    # It closes in `**awful**ly`, but not in `**what the f**k**`.
     following = _STARS.search(marked, match.end())
     return following is None or marked[following.start() - 1].isspace()
+
+
+def _neighbours(marked: str, match: re.Match[str]) -> tuple[str, str]:
+    start, end = match.span()
+    return marked[start - 1] if start else " ", marked[end : end + 1] or " "
+
+
+def _is_spaced_script(character: str) -> bool:
+    """A digit, or a letter of a script with capitals, and so with spaces between its words."""
+    return character.isdigit() or character.lower() != character.upper()

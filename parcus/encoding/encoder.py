@@ -27,6 +27,7 @@ BATCH_TOKENS = 2048
 CHUNK_TEXTS = 1000
 # Below this many rows a matrix product takes another route and rounds differently.
 MIN_BATCH_TOKENS = 16
+_TOKENIZER_CHECK = "The Café wasn't GOOD, 12 times over: 菜很难吃!"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -56,12 +57,20 @@ class Encoder:
         probe = self.tokenizer.encode("a")
         inner = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._prefix, self._suffix = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        try:
+            self._embed([tuple(probe.ids[inner[0] : inner[-1] + 1])])
+        except (AttributeError, TypeError, ValueError, IndexError) as error:
+            raise ValueError(
+                f"The encoder {name!r} is unsupported: a {type(model).__name__} doesn't give a "
+                f"vector for each token of a text ({error})."
+            ) from error
 
     @property
     def room(self) -> int:
         """For a text's own tokens in a window."""
-        positions = getattr(self.model.config, "max_position_embeddings", WINDOW + 2) - 2
-        return min(WINDOW, positions) - len(self._prefix) - len(self._suffix)
+        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        window = min(WINDOW, positions - 2) if positions > 0 else WINDOW  # XLNet's is -1: no limit
+        return window - len(self._prefix) - len(self._suffix)
 
     @cached_property
     def weights_digest(self) -> str:
@@ -72,6 +81,15 @@ class Encoder:
             if not name.startswith("pooler.")
         ]
         return digest(sorted(hashes))[:16]
+
+    @cached_property
+    def tokenizer_digest(self) -> str:
+        """Of what it does, since its file's layout changes with the library."""
+        vocabulary = sorted(self.tokenizer.get_vocab().items())
+        return digest(vocabulary, self.tokenizer.encode(_TOKENIZER_CHECK).ids)[:16]
+
+    def digests(self) -> dict[str, str]:
+        return {"weights": self.weights_digest, "tokenizer": self.tokenizer_digest}
 
     @cached_property
     def fingerprint(self) -> str:

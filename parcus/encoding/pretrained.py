@@ -1,10 +1,14 @@
 """Loading a Hugging Face model by name or folder, quietly and without unpickling."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from parcus.encoding.names import COMMITS
+
+_ONE_AT_A_TIME = threading.Lock()  # loading changes settings of the whole process
 
 
 @contextmanager
@@ -24,29 +28,63 @@ def _quiet(progress: bool) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+@contextmanager
+def _without_conversion() -> Iterator[None]:
+    """transformers would otherwise ask the Hub to convert a model that has no safetensors."""
+    name = "DISABLE_SAFETENSORS_CONVERSION"
+    before = os.environ.get(name)
+    os.environ[name] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        if before is not None:
+            os.environ[name] = before
+
+
 def load_pretrained(name: str) -> tuple[Any, Any]:
     """The tokenizer and the float32 model. The network is used only if they aren't on disk."""
+    with _ONE_AT_A_TIME, _without_conversion():
+        try:
+            with _quiet(progress=False):
+                found = _load(name, local_files_only=True)
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            if os.path.isdir(name) or isinstance(error, RuntimeError | ImportError):
+                raise _refusal(name, error) from error
+            found = None
+        try:
+            with _quiet(progress=True):
+                tokenizer, model, missing = found or _load(name)
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            raise _refusal(name, error) from error
+    if missing:
+        cause = f"its file lacks {len(missing)} of the {type(model).__name__}'s weights"
+        raise _refusal(name, f"{cause}, such as {missing[0]}, and those would be random.")
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise _refusal(name, "a slow tokenizer is unsupported: highlights need a tokenizer.json.")
+    return tokenizer, model
+
+
+def _load(name: str, local_files_only: bool = False) -> tuple[Any, Any, list[str]]:
+    """Also the weights that the checkpoint lacks, apart from those that we never use."""
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    def load(**where: Any) -> tuple[Any, Any]:
-        where["revision"] = COMMITS.get(name, "main")
-        model = AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **where)
-        tokenizer = AutoTokenizer.from_pretrained(name, **where)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise OSError("its tokenizer has no vocabulary")
-        return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
+    where = {"revision": COMMITS.get(name, "main"), "local_files_only": local_files_only}
+    where["trust_remote_code"] = False
+    model, report = AutoModel.from_pretrained(
+        name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **where
+    )
+    tokenizer = AutoTokenizer.from_pretrained(name, **where)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise OSError("its tokenizer has no vocabulary")
+    missing = [key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))]
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    return tokenizer, encoder, sorted(missing)
 
-    try:
-        with _quiet(progress=False):
-            return load(local_files_only=True, trust_remote_code=False)
-    except (OSError, ValueError):
-        pass
-    try:
-        with _quiet(progress=True):
-            return load(trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise OSError(
-            f"Could not load the encoder {name!r}. Give the name of a model on huggingface.co, "
-            f"or a folder, with a tokenizer and safetensors weights. The cause: {error}"
-        ) from error
+
+def _refusal(name: str, cause: object) -> OSError:
+    return OSError(
+        f"Could not load the encoder {name!r}. Give the name of a model on huggingface.co, "
+        f"or a folder, with a tokenizer and safetensors weights. The cause: {cause}"
+    )

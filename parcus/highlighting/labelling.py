@@ -1,113 +1,181 @@
-"""The state of a labelling job: what is answered, what comes next, and the model so far."""
+"""The state of a labelling job: what is answered, and which text is in hand."""
 
-import warnings
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
-
 from parcus.classifier import inputs
-from parcus.classifier.estimator import ParcusClassifier
-from parcus.data.example import Example, Span, checked_span
-from parcus.encoding.encoder import chunks
+from parcus.data.example import Example, Span, checked_span, find_phrase
 from parcus.files import PathLike, shuffled
-from parcus.highlighting.answers_file import AnswersFile
-from parcus.highlighting.order import ORDERS, WINDOW, least_sure, ready
+from parcus.highlighting.order import ORDERS
+from parcus.reading.answers import AnswersFile
+from parcus.reading.labels import given_by, reconcile, respelt
 from parcus.reading.spans import tidy
-
-WINDOW_CHARACTERS = 20_000  # so that long texts don't keep the user waiting either
+from parcus.reading.votes import as_label
 
 
 class Labelling:
-    def __init__(
-        self, texts: Any, classes: Any, path: PathLike, template: ParcusClassifier, order: str
-    ) -> None:
+    def __init__(self, texts: Any, classes: Any, path: PathLike, order: str) -> None:
         if order not in ORDERS:
             raise ValueError(f"Unknown order {order!r}. Valid values: {', '.join(ORDERS)}.")
         rows = inputs.as_rows("texts", texts)
         strings = inputs.as_texts(rows)
-        # Labels that the texts bring train at once. Only their highlights are still asked for.
-        self.given = {x.text: x for x in rows if isinstance(x, Example)}
-        self.texts = [text for text in dict.fromkeys(strings) if text.strip()]
+        examples = [_tidied(row, text) for row, text in zip(rows, strings, strict=True)]
+        everything = given_by(examples, getattr(texts, "rows", ()))
+        self.given = {text: own for text, own in everything.items() if text.strip()}
+        self.texts = list(self.given)
         if order != "given":
             self.texts = [self.texts[place] for place in shuffled(len(self.texts), 0)]
-        found = sorted({x.label for x in self.given.values() if x.label is not None})
-        names = found if classes is None else inputs.as_rows("classes", classes)
-        self.classes = list(dict.fromkeys(inputs.as_label(*entry) for entry in enumerate(names)))
-        if len(self.classes) < 2 or not self.texts:
-            raise ValueError("The highlighter needs a text, and `classes` with two or more names.")
-        self.file, self.order, self._template = AnswersFile(path), order, template
-        self.answers = self.file.read()
-        if unknown := {x.label for x in self.examples} - set(self.classes):
-            raise ValueError(
-                f"The texts or {self.file.path} have the labels {sorted(unknown, key=str)}. "
-                "Add them to the classes, or save to another file."
-            )
-        self._undone: list[tuple[str, Example | None]] = []
-        self.classifier: ParcusClassifier | None = None
-        self.text: str | None = None
-        self.refit()
+        self.file, self.order = AnswersFile(path), order
+        self.reread()
+        self.classes = self._checked(classes)
+        self.tour: list[tuple[str, str]] = []  # texts to visit first, each with a remark
+        self._own_answers: list[int] = []  # their places in the file's history
+        self.shown: Example | None = None
+        self.remark = ""
         self.advance()
 
     @property
     def examples(self) -> list[Example]:
-        both = (*self.given.values(), *self.answers.values())
-        return list({x.text: x for x in both if x.label is not None}.values())
+        return list(self.labels.examples.values())
+
+    def reread(self) -> None:
+        self.history = self.file.history()
+        self.answers: dict[str, Example] = {}  # each text's last answer or skip, oldest first
+        for place in self.undoable():
+            example = self.history[place].example
+            self.answers.pop(example.text, None)
+            self.answers[example.text] = example
+        self.labels = reconcile(self.given, self.history)
 
     def waiting(self) -> list[str]:
-        done = {*self.answers, *(x.text for x in self.examples if x.highlights)}
-        return [text for text in self.texts if text not in done]
+        """The texts that lack a label, or have the file's and no highlight. Not the skipped."""
+        return [text for text in self.texts if not self._is_done(text) and not self._skipped(text)]
 
-    def shown(self) -> Example | None:
-        """The text in hand, with its earlier answer if it has one."""
-        if self.text is None:
-            return None
-        return (self.given | self.answers).get(self.text, Example(self.text))
+    def skipped(self) -> list[str]:
+        """The longest ago first."""
+        return [text for text in self.answers if self._skipped(text) and not self._is_done(text)]
 
-    def answer(self, label: Any, spans: Iterable[Span] = ()) -> None:
-        """Saves at once. A label of None skips the text."""
-        if self.text is None:
+    def answer(self, label: Any, spans: Iterable[Span] = (), best: Sequence[str] = ()) -> None:
+        """Saves at once, and goes on to one of the `best`. A label of None skips the text."""
+        if self.shown is None:
             return
-        marks = tidy(self.text, [checked_span(self.text, span) for span in spans])
-        before = self.answers.get(self.text)
-        if label is not None or before is None:  # skipping past an old answer keeps it
-            self._put(self.text, Example(self.text, label, marks))
-            self._undone.append((self.text, before))
-        self.advance()
+        text = self.shown.text
+        self.keep_marks(spans)
+        marks = self.shown.highlights
+        if label is not None or not (self._is_done(text) or self.tour):
+            self._own_answers.append(self.file.add(Example(text, label, marks), self.given[text]))
+        self.reread()
+        self.tour = self.tour[1:]
+        self.advance(best)
+
+    def keep_marks(self, spans: Iterable[Span]) -> None:
+        """So that they stay in view if a save fails, or a search finds nothing."""
+        if self.shown:
+            self.shown = replace(self.shown, highlights=tidy(self.shown.text, spans))
 
     def undo(self) -> None:
-        """Takes back the last answer and shows its text, also after a restart."""
-        if self.answers:
-            text, before = self._undone[-1] if self._undone else (list(self.answers)[-1], None)
-            self._put(text, before)
-            self._undone, self.text = self._undone[:-1], text
+        """Takes back the last answer, also after a restart, and shows its text with its marks."""
+        self.reread()
+        places = self.undoable()
+        if not places:
+            return
+        place = next((own for own in reversed(self._own_answers) if own in places), places[-1])
+        undone = self.history[place].example
+        self.file.undo(place)
+        self.reread()
+        self.tour = []
+        if self._is_done(undone.text):
+            self._show(undone.text, "Taken back. This is how it stood before.")
+        else:
+            self._show(undone.text, "Taken back.", undone.highlights)
+
+    def undoable(self) -> list[int]:
+        history = enumerate(self.history)
+        return [place for place, x in history if x.example.text in self.given and not x.undone]
+
+    def previous(self) -> str | None:
+        """The text that was answered before the one in hand."""
+        answered = list(self.answers)
+        in_hand = self.shown.text if self.shown else None
+        place = answered.index(in_hand) if in_hand in answered else len(answered)
+        return answered[place - 1] if place else None
 
     def back(self) -> None:
-        if (place := self.place()) > 0:
-            self.text = list(self.answers)[place - 1]
+        if text := self.previous():
+            self.tour = []
+            self._show(text)
 
-    def place(self) -> int:
-        """How many answers come before the text in hand."""
-        return [*self.answers, self.text].index(self.text)
+    def search(self, phrase: str) -> None:
+        found = {text: "" for text in self.given if find_phrase(text, phrase)}
+        self.visit(found, "Match", f"No text holds {phrase!r}.")
 
-    def advance(self) -> None:
+    def jump(self, row: int) -> None:
+        found = {text: "" for text, given in self.given.items() if row in given.rows}
+        self.visit(found, "", f"No text is in row {row}.")
+
+    def visit(self, remarks: dict[str, str], kind: str, if_none: str) -> None:
+        """Shows these texts in turn, labelled or not."""
+        if not remarks:
+            self.remark = if_none
+            return
+        self.tour = [
+            (text, f"{kind} {number} of {len(remarks)}. {remark}".strip() if kind else remark)
+            for number, (text, remark) in enumerate(remarks.items(), 1)
+        ]
+        self.advance()
+
+    def advance(self, best: Sequence[str] = ()) -> None:
+        if self.tour:
+            return self._show(*self.tour[0])
         waiting = self.waiting()
-        self.text = next(iter(waiting), None)
-        if waiting and self.classifier and self.order == "uncertain" and ready(len(self.examples)):
-            window = next(chunks(islice(waiting, WINDOW), WINDOW_CHARACTERS))
-            counts = np.unique([example.label for example in self.examples], return_counts=True)[1]
-            self.text = window[least_sure(self.classifier.predict_proba(window), counts)]
+        open_texts = set(waiting)
+        torn = [conflict.text for conflict in self.labels.conflicts if conflict.text in open_texts]
+        queue = [*torn, *(text for text in best if text in open_texts), *waiting]
+        if queue:
+            self._show(queue[0])
+        elif skipped := self.skipped():
+            marks = self.answers[skipped[0]].highlights
+            self._show(skipped[0], "You skipped this before.", marks)
+        else:
+            self.shown, self.remark = None, ""
 
-    def refit(self) -> None:
-        examples, self.classifier = self.examples, None
-        if len({example.label for example in examples}) > 1:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Only one example")  # as is natural at first
-                self.classifier = clone(self._template).fit(examples)
+    def _show(self, text: str, remark: str = "", marks: tuple[Span, ...] = ()) -> None:
+        known = self.labels.examples.get(text, Example(text, None, self.given[text].highlights))
+        self.shown = replace(known, highlights=marks or known.highlights)
+        conflicts = [conflict for conflict in self.labels.conflicts if conflict.text == text]
+        said = [f"The file says {list(x.in_file)}. {x.outcome}" for x in conflicts]
+        self.remark = " ".join([remark, *said]).strip()
 
-    def _put(self, text: str, answer: Example | None) -> None:
-        self.file.put(text, answer)
-        self.answers = self.file.read()
-        self.refit()
+    def _is_done(self, text: str) -> bool:
+        example = self.labels.examples.get(text)
+        return example is not None and (bool(example.highlights) or self.labels.is_answered(text))
+
+    def _skipped(self, text: str) -> bool:
+        return text in self.answers and self.answers[text].label is None
+
+    def _checked(self, classes: Any) -> list[Any]:
+        """Spelt as the labels are, so that "0" is their 0, and "Bad " their "bad"."""
+        in_file = [label for given in self.given.values() for label in given.labels]
+        used = list(dict.fromkeys([*in_file, *(example.label for example in self.examples)]))
+        names = sorted(used, key=str) if classes is None else inputs.as_rows("classes", classes)
+        names = [as_label(inputs.as_label(place, name)) for place, name in enumerate(names)]
+        free = [label for label in used if label not in names]
+        spelt = [name if name in used else respelt(name, free) for name in names]
+        found = [name for name in dict.fromkeys(spelt) if name is not None]
+        if len(found) < 2 or not self.texts:
+            raise ValueError("The highlighter needs a text, and `classes` with two or more names.")
+        if unknown := [label for label in used if label not in found]:
+            raise ValueError(
+                f"The texts or {self.file.path} have the labels {unknown}, which the classes "
+                f"{found} lack. Add them to `classes`, or save to another file."
+            )
+        return found
+
+
+def _tidied(row: Any, text: str) -> Example:
+    """With its label as a file would give it back."""
+    if not isinstance(row, Example):
+        return Example(text)
+    label = None if inputs.is_missing(row.label) else as_label(inputs.as_label(0, row.label))
+    return Example(text, label, tidy(text, [checked_span(text, x) for x in row.highlights]))

@@ -15,9 +15,13 @@ def ready(answers: int) -> bool:
 
 
 def least_sure(probabilities: NDArray[Any], answers: ArrayLike) -> int:
-    """The least certain row among those guessed to be of the class with the fewest `answers`.
+    return by_doubt(probabilities, answers)[0]
+
+
+def by_doubt(probabilities: NDArray[Any], answers: ArrayLike) -> list[int]:
+    """The rows guessed to be of the class with the fewest `answers` first, by their doubt.
 
     By doubt alone, a class that borders on all others (such as "neutral") would fill the set.
     """
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    return int(np.lexsort((first - second, np.asarray(answers)[probabilities.argmax(1)]))[0])
+    return np.lexsort((first - second, np.asarray(answers)[probabilities.argmax(1)])).tolist()

@@ -4,13 +4,18 @@ function add(parent, tag, className, text = "") {
   return parent.appendChild(child);
 }
 
+const PATIENCE = 3000; // milliseconds
+const SILENT =
+  "Python hasn't answered. If the kernel was restarted, run this cell again: your earlier answers " +
+  "are saved. If it is only busy, this goes on by itself.";
+
 function render({ model, el }) {
   const root = add(el, "div", "parcus-highlighter");
   root.tabIndex = 0;
   root.setAttribute("role", "group");
   root.setAttribute("aria-label", "Highlighter");
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes 1 to 6 for "make a heading"
-  let view, marked, words, keys, cursor, drag;
+  let view, marked, words, keys, cursor, drag, notice, advice, timer;
 
   function paint() {
     words.forEach((word, i) => {
@@ -22,8 +27,13 @@ function render({ model, el }) {
 
   function send(action, choice = null) {
     root.focus({ preventScroll: true });
-    if (root.ariaBusy === "true") return;
+    if (root.ariaBusy === "true") {
+      if (notice.textContent !== SILENT) notice.textContent = "Busy, so that press didn't count.";
+      return;
+    }
     root.ariaBusy = "true";
+    notice.textContent = action === "suspects" ? "Cross-validating…" : "";
+    timer = setTimeout(() => (notice.textContent = SILENT), PATIENCE * (action === "suspects" ? 20 : 1));
     model.send({ turn: view.turn, action, choice, marked: [...marked] });
   }
 
@@ -31,9 +41,19 @@ function render({ model, el }) {
     const element = add(parent, "button", "");
     if (key) add(element, "kbd", "", key.toUpperCase());
     add(element, "bdi", "", text);
-    Object.assign(element, { disabled: !enabled, onclick: act });
+    element.disabled = !enabled;
+    // The second half of a double click would answer the next text, unseen.
+    element.onclick = (event) => event.detail > 1 || act();
     if (key && enabled) keys[key] = act;
     return element;
+  }
+
+  function field(parent, type, label, action) {
+    const input = Object.assign(add(parent, "input", ""), { type, placeholder: label, ariaLabel: label });
+    input.onkeydown = (event) => {
+      event.stopPropagation(); // typing is no answer
+      if (event.key === "Enter" && !event.isComposing && input.value.trim()) send(action, input.value);
+    };
   }
 
   function move(step) {
@@ -72,9 +92,12 @@ function render({ model, el }) {
     view = model.get("view");
     [marked, cursor, drag] = [new Set(view.marked), -1, null];
     keys = { arrowright: () => move(1), arrowleft: () => move(-1), " ": toggle };
+    const hadFocus = root.contains(document.activeElement);
+    clearTimeout(timer);
     root.replaceChildren();
     root.ariaBusy = "false";
-    add(root, "p", "hint", "Click or drag over the words that decide, then pick the class.");
+    const where = view.rows.length ? `Row ${view.rows.join(", ")}. ` : "";
+    add(root, "p", "hint", `${where}Click or drag over the words that decide, then pick the class.`);
     drawText();
     const row = add(root, "div", "buttons");
     const open = words.length > 0;
@@ -86,16 +109,34 @@ function render({ model, el }) {
     button(row, "Skip", "s", open, () => send("answer"));
     button(row, "Back", "b", view.back, () => send("back"));
     button(row, "Undo", "u", view.undo, () => send("undo"));
-    if (view.problem) add(root, "p", "problem", view.problem).setAttribute("role", "alert");
-    if (view.guess) add(root, "p", "guess", `The model's guess: ${view.guess}`);
-    for (const [name, nearest] of view.concepts) {
-      const line = add(root, "p", "concept");
+    if (view.touring) button(row, "Stop the pass", "x", true, () => send("stop"));
+    notice = add(root, "p", "problem", view.problem);
+    notice.setAttribute("role", "alert");
+    if (view.remark) add(root, "p", "remark", view.remark);
+    const tools = add(root, "div", "buttons");
+    field(tools, "search", "Search", "search");
+    field(tools, "number", "Go to row", "jump");
+    button(tools, "Suspect labels", "", true, () => send("suspects"));
+    advice = add(root, "div", "");
+    add(root, "p", "status hint", view.status).setAttribute("role", "status");
+    drawAdvice();
+    paint();
+    if (hadFocus) root.focus({ preventScroll: true });
+  }
+
+  // Apart from the rest, so that the model's late word never clears a mark.
+  function drawAdvice() {
+    const { turn, guess, concepts = [], problem } = model.get("advice");
+    const isCurrent = turn === view.turn;
+    advice.replaceChildren();
+    if (isCurrent && problem) add(advice, "p", "problem", problem);
+    if (guess) add(advice, "p", "guess", `The model's guess: ${isCurrent ? guess : "…"}`);
+    for (const [name, nearest] of concepts) {
+      const line = add(advice, "p", "concept");
       add(add(line, "b", ""), "bdi", "", name);
       line.append(": ");
       add(line, "bdi", "", nearest);
     }
-    add(root, "p", "status hint", view.status).setAttribute("role", "status");
-    paint();
   }
 
   function endDrag(event) {
@@ -121,10 +162,13 @@ function render({ model, el }) {
     window.addEventListener(type, endDrag, { signal: listeners.signal });
   }
   model.on("change:view", draw);
+  model.on("change:advice", drawAdvice);
   draw();
   return () => {
     listeners.abort();
+    clearTimeout(timer);
     model.off("change:view", draw);
+    model.off("change:advice", drawAdvice);
   };
 }
 

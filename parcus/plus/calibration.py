@@ -16,12 +16,14 @@ def balance(labels: Tensor) -> Tensor:
     return weights / weights.mean()
 
 
-def weigh_terms(terms: Tensor, labels: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
+def weigh_terms(
+    terms: Tensor, labels: Tensor, prior: Tensor, text_weights: Tensor
+) -> tuple[Tensor, Tensor]:
     """Positive weights for `terms` (texts × classes × terms), and a bias for equal classes.
 
     With few texts the weights stay near `prior`, which is in units of each term's spread.
     """
-    counted = balance(labels)
+    counted = balance(labels) * text_weights
     mean = torch.einsum("n,nct->ct", counted, terms) / len(terms)
     centred = terms - mean
     spread = (centred - centred.mean(1, keepdim=True)).square().mean((0, 1)).sqrt()

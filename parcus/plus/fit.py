@@ -40,6 +40,7 @@ class _Summary(NamedTuple):
     """All that the closed form needs from each text."""
 
     labels: Tensor
+    weight: Tensor
     marked: Tensor  # the discounted sum of its highlighted directions
     marked_weight: Tensor
     plain: Tensor  # the sum of its other directions
@@ -54,8 +55,9 @@ def fit_plus(
     labels: Tensor,
     validation: tuple[Texts, Tensor] | None = None,
     settings: PlusSettings = DEFAULTS,
+    text_weights: Tensor | None = None,
 ) -> ParcusPlus:
-    """`labels` hold every class from 0 up. Nothing here is random."""
+    """`labels` hold every class from 0 up, and `text_weights` have mean 1. Nothing is random."""
     classes = int(labels.max()) + 1
     model = ParcusPlus(texts.dimensions, classes)
     model.sharpness.fill_(settings.sharpness)
@@ -69,7 +71,8 @@ def fit_plus(
     model.knee.fill_(max(highest_knee - math.log(marks_a_text), lowest_knee))
     confidence = 1 + int(marks.sum()) / settings.half_shrinkage_at
     settings = replace(settings, shrinkage=settings.shrinkage / confidence)
-    summary = _summarise(model, texts, labels, marks, settings)
+    counted = torch.ones(len(labels)).double() if text_weights is None else text_weights
+    summary = _summarise(model, texts, labels, counted, marks, settings)
     backed = torch.bincount(labels, summary.marked_weight, classes) > 0
 
     folds, sole = _folds(labels, summary.marked_weight > 0)
@@ -87,8 +90,9 @@ def fit_plus(
     if validation:
         terms = torch.cat([terms, _terms(model, validation[0], backed)])
         labels = torch.cat([labels, validation[1]])
+        counted = F.pad(counted, (0, len(validation[1])), value=1)
     side = settings.side_weight if backed.any() else 0.3
-    weights, bias = weigh_terms(terms, labels, torch.tensor([1, side, side]))
+    weights, bias = weigh_terms(terms, labels, torch.tensor([1, side, side]), counted)
     model.weights.copy_(torch.where(backed, weights[0], weights[1]))
     model.sentence.mul_(weights[2])
     model.bias.copy_(bias)
@@ -118,7 +122,12 @@ def _mean_token(texts: Texts) -> Tensor:
 
 
 def _summarise(
-    model: ParcusPlus, texts: Texts, labels: Tensor, marks: Tensor, settings: PlusSettings
+    model: ParcusPlus,
+    texts: Texts,
+    labels: Tensor,
+    weights: Tensor,
+    marks: Tensor,
+    settings: PlusSettings,
 ) -> _Summary:
     pieces = []
     for _, block in replace(texts, highlighted=marks).blocks(4096):
@@ -142,7 +151,7 @@ def _summarise(
             }
         )
     fields = {name: torch.cat([piece[name] for piece in pieces]).double() for name in pieces[0]}
-    return _Summary(labels, **fields)
+    return _Summary(labels, weights, **fields)
 
 
 def _folds(labels: Tensor, highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -172,11 +181,12 @@ def _solve(
 
     A class without highlights gets the direction from the other classes' texts to its own.
     """
-    members = F.one_hot(seen.labels, len(backed)).double().T
+    members = F.one_hot(seen.labels, len(backed)).double().T * seen.weight
     count = seen.total_count.sum().clamp(min=1)
     mean = seen.total.sum(0) / count
     covariance = gram / count - torch.outer(mean, mean)
-    plain = seen.plain.sum(0) / seen.plain_count.sum().clamp(min=1)
+    plain_count = (seen.weight * seen.plain_count).sum().clamp(min=1)
+    plain = (seen.weight[:, None] * seen.plain).sum(0) / plain_count
     marked = members @ seen.marked / (members @ seen.marked_weight).clamp(min=1e-12)[:, None]
     typical = members @ F.normalize(seen.total) / members.sum(1, keepdim=True)
     contrasts = torch.where(backed[:, None], marked - plain, typical - typical.mean(0))
@@ -186,13 +196,13 @@ def _solve(
     model.resting.copy_(model.prototypes @ plain)
 
     # The sentence term is a ridge regression on the texts' mean vectors.
-    weights = balance(seen.labels)[:, None]
+    weights = (balance(seen.labels) * seen.weight)[:, None]
     model.sentence_centre.copy_((weights * seen.sentence).mean(0))
     centred = seen.sentence - model.sentence_centre
     scatter = centred.T @ (weights * centred)
     ridge = settings.sentence_ridge * scatter.trace() / len(centred)
     model.sentence.copy_(
-        _ridge(scatter, ridge, members @ (weights * centred)) * settings.use_sentence
+        _ridge(scatter, ridge, (members > 0).double() @ (weights * centred)) * settings.use_sentence
     )
 
 

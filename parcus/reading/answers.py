@@ -1,34 +1,115 @@
-"""The highlighter's own file: JSON Lines, with a format version on every line."""
+"""The highlighter's own file: JSON Lines, with a line for every answer ever given."""
 
-import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from parcus.data.example import Example
-from parcus.reading.log import Log, Records
+from filelock import FileLock
+
+from parcus.data.example import Example, Span
+from parcus.files import PathLike, json_lines, write_atomically
+from parcus.reading.decoding import decode
+from parcus.reading.log import Log, Record, Records, located
+from parcus.reading.records import read_json
 from parcus.reading.spans import locate, parse_cell
 from parcus.reading.tables import Options
+from parcus.reading.tools.common import part
 from parcus.reading.votes import Vote, as_label, as_text
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = "parcus_format"
 
 
-def answer_votes(records: Records, options: Options | None, log: Log) -> Iterator[Vote]:
-    for row, record in zip(records, log.through(records), strict=True):
-        if (version := record.get(FORMAT_KEY, FORMAT)) != FORMAT:
-            raise ValueError(f"it has format {version!r}, and we read {FORMAT}. Upgrade parcus")
-        text = as_text(record.get("text"))
-        spans = locate(text, parse_cell(text, record.get("highlights")), "code-points", log)
-        yield Vote(row, text, as_label(record.get("label")), spans)
+class Given(NamedTuple):
+    """What the user's file says of a text, over all the rows that hold it."""
+
+    rows: tuple[int, ...] = ()
+    labels: tuple[Any, ...] = ()
+    highlights: tuple[Span, ...] = ()
 
 
-def as_record(example: Example) -> dict[str, Any]:
-    fields = {"text": example.text, "label": example.label, "highlights": example.highlights}
-    return fields | {FORMAT_KEY: FORMAT}
+@dataclass(frozen=True)
+class Answer:
+    example: Example  # a skip has the label None
+    given: Given | None = None  # at the time. Format 1 didn't record it
+    undone: bool = False
 
 
-def to_json_lines(records: Iterable[dict[str, Any]]) -> bytes:
-    # Half a surrogate pair has no UTF-8 form, and its backslash form is valid JSON.
-    lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    return lines.encode("utf-8", "backslashreplace")
+def standing(history: Iterable[Answer]) -> dict[str, Answer]:
+    """Each text's last answer, oldest first. A skip never replaces a label."""
+    last: dict[str, Answer] = {}
+    for answer in history:
+        text = answer.example.text
+        has_label = text in last and last[text].example.label is not None
+        if not answer.undone and (answer.example.label is not None or not has_label):
+            last.pop(text, None)
+            last[text] = answer
+    return last
+
+
+class AnswersFile:
+    """No line is ever removed. Every change reads the file anew, so notebooks can share it."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser().resolve()
+
+    def history(self) -> list[Answer]:
+        log = Log()
+        with located(self.path, log):
+            return [_parse(record, log) for record in log.through(self._records(log))]
+
+    def add(self, example: Example, given: Given) -> int:
+        """Returns the answer's place in the history."""
+        fields = {"text": example.text, "label": example.label, "highlights": example.highlights}
+        with self._changing() as records:
+            records.append(fields | {"file": given._asdict(), FORMAT_KEY: FORMAT})
+        return len(records) - 1
+
+    def undo(self, place: int) -> None:
+        with self._changing() as records:
+            records[place] |= {"undone": True, FORMAT_KEY: FORMAT}
+
+    @contextmanager
+    def _changing(self) -> Iterator[list[Record]]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
+            self.history()  # refuses a file that we can't read whole
+            records = list(self._records(Log()).values())
+            yield records
+            write_atomically(self.path, json_lines(records))
+
+    def _records(self, log: Log) -> Records:
+        text = decode(self.path.read_bytes(), None, log) if self.path.exists() else ""
+        if text.strip() and FORMAT_KEY not in text:
+            raise ValueError("it isn't the highlighter's own file. Save answers to a new one")
+        return read_json(text, log)
+
+
+def answer_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
+    history = {row: _parse(x, log) for row, x in zip(records, log.through(records), strict=True)}
+    last = standing(history.values())
+    for row, answer in history.items():
+        example = answer.example
+        if last.get(example.text) is answer:
+            label = None if options.columns.label is False else example.label
+            spans = [] if options.columns.highlights is False else list(example.highlights)
+            yield Vote(row, example.text, label, spans)
+
+
+def _parse(record: Record, log: Log) -> Answer:
+    version = record.get(FORMAT_KEY, 1)
+    if version not in range(1, FORMAT + 1):
+        raise ValueError(f"it has format {version!r}, and we read up to {FORMAT}. Upgrade parcus")
+    text = as_text(record.get("text"))
+
+    def spans(cell: Any) -> tuple[Span, ...]:
+        return tuple(locate(text, parse_cell(text, cell), "code-points", log))
+
+    given = None
+    if then := part(record, "file", dict):
+        labels = map(as_label, part(then, "labels", list))
+        given = Given(tuple(part(then, "rows", list)), tuple(labels), spans(then.get("highlights")))
+    example = Example(text, as_label(record.get("label")), spans(record.get("highlights")))
+    return Answer(example, given, record.get("undone") is True)

@@ -2,28 +2,25 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from parcus.data.example import Example
 from parcus.files import PathLike
-from parcus.reading import limits, tools
 from parcus.reading.answers import FORMAT_KEY, answer_votes
-from parcus.reading.columns import Choice, Columns
-from parcus.reading.decoding import decode
+from parcus.reading.columns import USUAL, Choice, Columns
+from parcus.reading.containers import Opening, read_records
 from parcus.reading.log import Log, ReadWarning, Records, brief, located
-from parcus.reading.records import looks_like_json, read_json
-from parcus.reading.sheets import read_delimited, read_workbook
 from parcus.reading.spans import UNITS
 from parcus.reading.tables import Options, names_in, table_votes
+from parcus.reading.tools import doccano, label_studio, prodigy
 from parcus.reading.votes import Vote, as_label, tally
 
 FORMATS = {
     "table": table_votes,
-    "label-studio": tools.label_studio_votes,
-    "doccano": tools.doccano_votes,
-    "prodigy": tools.prodigy_votes,
+    "label-studio": label_studio.label_studio_votes,
+    "doccano": doccano.doccano_votes,
+    "prodigy": prodigy.prodigy_votes,
     "parcus": answer_votes,
 }
 
@@ -34,6 +31,8 @@ class Examples(list[Example]):
     report: str  # what was read, skipped and mended
     rows: list[int]  # each example's row in the file
     records: Records  # all the file's rows as they stand, by their numbers
+    kind: str  # "csv", "xlsx" or "jsonl"
+    columns: dict[str, str | None]  # of the text, label and highlights; empty for a tool's export
 
 
 def read_examples(
@@ -53,8 +52,9 @@ def read_examples(
     """Reads CSV, TSV, XLSX or JSON Lines, or an export of Label Studio, doccano or Prodigy.
 
     The arguments settle what the file leaves open. `format` is "table", "label-studio", "doccano",
-    "prodigy" or "parcus"; `offsets` is "code-points" or "utf-16"; `markup=False` keeps `**` and
-    `<POS>` as text; `label_from_spans` gives a text without a class the name of its spans.
+    "prodigy" or "parcus"; `offsets` is "code-points", "utf-16" or "graphemes"; `markup=False`
+    keeps `**` and `<POS>` as text;
+    `label_from_spans` gives a text without a class the name of its spans.
     A column given as False isn't looked for.
     The result's `report` says what was read, and anything lost is also a warning.
     """
@@ -66,44 +66,31 @@ def read_examples(
     path, log = Path(path).expanduser(), Log()
     columns = Columns(text_column, label_column, highlights_column)
     with located(path, log):
-        records, typed = _records(path, encoding, separator, sheet, columns, log)
+        records, kind = read_records(path, Opening(encoding, separator, sheet, columns), log)
         if not records:
             raise ValueError("it has no rows of data")
+        typed, is_declared_table = kind == "jsonl", format == "table"
         format = format or _recognise(records, typed, columns)
-        votes = list(FORMATS[format](records, Options(columns, offsets, markup, typed), log))
-        found = tally(_span_classes(votes, label_from_spans, log), typed, log)
+        options = Options(columns, offsets, markup, typed, label_from_spans)
+        votes = list(FORMATS[format](records, options, log))
+        if not typed and not is_declared_table:
+            is_doccano = format == "doccano" or _is_doccanos_csv(records)
+            doccano.refuse_joined_labels(votes, is_doccano, log)
+        if label_column is not False:
+            votes = _span_classes(votes, label_from_spans, log)
+        found = tally(votes, typed, log)
         if not found:
             raise ValueError(f"no row is left to read. {' '.join(log.lines())[:-1]}")
     examples = Examples(found.values())
     examples.rows, examples.records = list(found), records
-    examples.report = "\n".join([_summary(path, format, examples), *log.lines()])
+    roles = USUAL if format == "table" else ()
+    examples.kind = kind
+    examples.columns = {role: columns.find(role, names_in(records)) for role in roles}
+    summary = _summary(path, format, examples, with_labels=label_column is not False)
+    examples.report = "\n".join([summary, *log.lines()])
     if lost := log.lines(warnings_only=True):
         warnings.warn(f"{path}: {' '.join(lost)}", ReadWarning, stacklevel=2)
     return examples
-
-
-def _records(
-    path: Path,
-    encoding: str | None,
-    separator: str | None,
-    sheet: str | None,
-    columns: Columns,
-    log: Log,
-) -> tuple[Records, bool]:
-    """The rows, and whether their values have types. The contents decide, not the file's name."""
-    if not path.exists():
-        raise FileNotFoundError(f"There is no file {path.absolute()}.")
-    if not path.is_file():
-        raise ValueError("it is a folder or a device, not a file")
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise ValueError(limits.TOO_LARGE)
-    content = path.read_bytes()
-    if content.startswith(b"PK\x03\x04"):
-        return read_workbook(content, sheet, columns, log), False
-    text = decode(content, encoding, log)
-    if looks_like_json(text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return read_json(text, log), True
-    return read_delimited(text, separator, columns, log), False
 
 
 def _recognise(records: Records, typed: bool, columns: Columns) -> str:
@@ -113,17 +100,27 @@ def _recognise(records: Records, typed: bool, columns: Columns) -> str:
         return "parcus"
     if {"id", "annotation_id"} <= names or any(isinstance(row.get("data"), dict) for row in rows):
         return "label-studio"
-    if typed and answers and all(answer in tools.PRODIGY_ANSWERS for answer in answers):
+    if typed and answers and all(answer in prodigy.ANSWERS for answer in answers):
         return "prodigy"
     lists = [row[key] for row in rows for key in ("label", "labels") if key in row]
     lists = [value for value in lists if isinstance(value, list)]
     if any(isinstance(x, dict) and "labels" in x for value in lists for x in value):
         return "label-studio"
     is_doccano = typed and (lists or "cats" in names or {"entities", "relations"} <= names)
-    return "doccano" if is_doccano and not columns.candidates("highlights", names) else "table"
+    old_lists = [row["annotations"] for row in rows if isinstance(row.get("annotations"), list)]
+    is_doccano = is_doccano or any(isinstance(x, dict) for own in old_lists for x in own)
+    if _is_doccanos_csv(records) and not typed:
+        is_doccano = "Comments" in names  # then rows with one id are several people's
+    has_highlights = Columns().candidates("highlights", names) or columns.highlights
+    return "doccano" if is_doccano and not has_highlights else "table"
 
 
-def _span_classes(votes: list[Vote], wanted: bool, log: Log) -> Iterable[Vote]:
+def _is_doccanos_csv(records: Records) -> bool:
+    names = names_in(records)
+    return names[:1] == ["id"] and "label" in names and bool({"text", "data"} & set(names))
+
+
+def _span_classes(votes: list[Vote], wanted: bool, log: Log) -> list[Vote]:
     if not wanted:
         if all(vote.label is None for vote in votes) and any(any(v.span_names) for v in votes):
             advice = "If the spans' names are the classes, pass label_from_spans=True"
@@ -138,7 +135,7 @@ def _span_classes(votes: list[Vote], wanted: bool, log: Log) -> Iterable[Vote]:
     return named
 
 
-def _summary(path: Path, format: str, examples: list[Example]) -> str:
+def _summary(path: Path, format: str, examples: list[Example], with_labels: bool) -> str:
     counts = Counter(example.label for example in examples)
     unlabelled = counts.pop(None, 0)
     parts = [f"{count:,} {brief(label)}" for label, count in counts.most_common(20)]
@@ -147,4 +144,6 @@ def _summary(path: Path, format: str, examples: list[Example]) -> str:
     highlighted = sum(bool(example.highlights) for example in examples)
     marks = f" {highlighted:,} have highlights." * bool(counts or highlighted)
     source = f"{path.name} (format: {format})"
+    if not with_labels:
+        return f"Read {len(examples):,} texts from {source}.{marks}"
     return f"Read {len(examples):,} texts from {source}: {', '.join(parts)}.{marks}"

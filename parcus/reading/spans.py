@@ -10,26 +10,43 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
+import regex
+
 from parcus.data.example import Span, checked_span, find_phrase, is_offset_pair
 from parcus.data.markup import parse_markup
 from parcus.reading.log import Log, brief
 
-UNITS = ("code-points", "utf-16")
+UNITS = ("code-points", "utf-16", "graphemes")
 _PAIR = r"\(?(\d{1,9})\s*[-–:,]\s*(\d{1,9})\)?"
 
 
 def from_utf_16(text: str, span: Span) -> Span:
     """Browsers count most emoji as two. A span that halves one takes all of it."""
     edges = _utf_16_edges(text)
-    start, end = span
-    if not 0 <= start <= end <= edges[-1]:
-        checked_span(" " * edges[-1], span)
+    start, end = _within(edges[-1], span)
     return bisect_left(edges, start + 1) - 1, bisect_left(edges, end)
+
+
+def from_graphemes(text: str, span: Span) -> Span:
+    """Where a whole family emoji, or a letter with its accents, counts as one."""
+    edges = _grapheme_edges(text)
+    start, end = _within(len(edges) - 1, span)
+    return edges[start], edges[end]
+
+
+def _within(length: int, span: Span) -> Span:
+    start, end = span
+    return span if 0 <= start <= end <= length else checked_span(" " * length, span)
 
 
 @lru_cache(maxsize=1)
 def _utf_16_edges(text: str) -> list[int]:
     return list(accumulate((1 + (character > "\uffff") for character in text), initial=0))
+
+
+@lru_cache(maxsize=1)
+def _grapheme_edges(text: str) -> list[int]:
+    return [0, *(match.end() for match in regex.finditer(r"\X", text))]
 
 
 def tidy(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
@@ -90,8 +107,9 @@ def span_name(mark: Any) -> Any:
 
 
 def _span(text: str, pair: Any, unit: str) -> Span:
-    if unit == "utf-16" and is_offset_pair(pair):
-        return from_utf_16(text, (int(pair[0]), int(pair[1])))
+    if unit != "code-points" and is_offset_pair(pair):
+        convert = from_utf_16 if unit == "utf-16" else from_graphemes
+        return convert(text, (int(pair[0]), int(pair[1])))
     return checked_span(text, pair)
 
 

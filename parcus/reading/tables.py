@@ -1,5 +1,6 @@
 """Plain tables: a text, a label and highlights in each record."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from parcus.reading.log import Log, Record, Records, brief
 from parcus.reading.spans import locate, parse_cell, span_name
 from parcus.reading.votes import Vote, as_label, as_text
 
+_IDENTIFIER = re.compile(r"(?i)(.*[ _])?id|nr|no|number|row|index|column 1|unnamed: 0")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -19,6 +22,7 @@ class Options:
     offsets: str | None
     markup: bool
     typed: bool  # JSON, where a sheet has only strings
+    label_from_spans: bool = False
 
 
 def names_in(records: Records) -> list[str]:
@@ -43,10 +47,13 @@ def table_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     names, columns = names_in(records), options.columns
     text_name = columns.find("text", names, needed=True)
     label_name, marks_name = columns.find("label", names), columns.find("highlights", names)
-    if label_name is None and columns.label is None and len(names) > 1:
+    others = [name for name in names if name not in (text_name, label_name, marks_name)]
+    could_be_labels = [name for name in others if not _IDENTIFIER.fullmatch(name)]
+    is_looked_for = columns.label is None and not options.label_from_spans
+    if is_looked_for and label_name is None and could_be_labels:
         log.note(f"No labels: {columns.missing('label', names)}", warn=True)
-    if others := [name for name in names if name not in (text_name, label_name, marks_name)]:
-        log.note(f"Left the columns {brief(others, 200)} unused")
+    elif could_be_labels and columns.label is not False:
+        log.note(f"Learned nothing from the columns {brief(could_be_labels, 200)}")
     if not options.typed and label_name:
         _refuse_cut_texts(records, label_name, log)
     for row, record in zip(records, log.through(records), strict=True):
@@ -54,7 +61,7 @@ def table_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
         marks = parse_cell(text, value_of(record, marks_name)) if text.strip() else []
         counted = [mark for mark in marks if not isinstance(mark, str)]
         spans = locate(text, counted, options.offsets or "code-points", log)
-        if not options.offsets and max(text, default="") > "\uffff" and not _fit_words(text, spans):
+        if not options.offsets and counted and _has_emoji(text) and not _fit_words(text, spans):
             advice = "If they count an emoji as two, pass offsets='utf-16'"
             log.note(f"Offsets cut through words. {advice}", warn=True)
         if not options.typed:
@@ -88,6 +95,10 @@ def _unix_lines(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
     return unix, [(a - text.count("\r\n", 0, a), b - text.count("\r\n", 0, b)) for a, b in spans]
 
 
+def _has_emoji(text: str) -> bool:
+    return not text.isascii() and max(text) > "\uffff"
+
+
 def _fit_words(text: str, spans: list[Span]) -> bool:
     edges = {edge for word in whole_words(text, spans) for edge in word}
     return all(map(edges.issuperset, spans))
@@ -101,4 +112,6 @@ def _without_markup(text: str, labelled: bool, log: Log) -> tuple[str, list[Span
             raise ValueError(f"{error}. Mend it, or pass markup=False if it is text") from None
         log.note("Kept an unpaired highlight mark as text")
         return text, []
+    if labelled and re.search(r"(?<!\S)\*\*\w", bare) and "(" not in bare:  # no code, so a slip
+        log.note("Kept a ** that is never closed as text", warn=True)
     return bare, list(spans)

@@ -79,12 +79,12 @@ def _one_spelling(votes: list[Vote], typed: bool, log: Log) -> list[Vote]:
         return votes
     commonest: dict[str, Any] = {}
     for label, _ in counts.most_common():
-        commonest.setdefault(_folded(label), str(label))
+        commonest.setdefault(folded(label), str(label))
     if not typed and all(map(_WHOLE_NUMBER.fullmatch, commonest)):
         commonest = {key: int(float(key.replace(",", "."))) for key in commonest}
     elif not typed and set(commonest) <= {"true", "false"}:
         commonest = {key: key == "true" for key in commonest}
-    meant = {label: commonest[_folded(label)] for label in counts}
+    meant = {label: commonest[folded(label)] for label in counts}
     sizes = Counter(meant[label] for label in counts.elements())
     usual = max(sizes.values())
     for vote in log.through({vote.row: vote for vote in votes if vote.label is not None}):
@@ -97,5 +97,6 @@ def _one_spelling(votes: list[Vote], typed: bool, log: Log) -> list[Vote]:
     return [replace(vote, label=meant.get(vote.label)) for vote in votes]
 
 
-def _folded(label: Any) -> str:
-    return unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".") or "."
+def folded(label: Any) -> str:
+    """Equal for the spellings of one class."""
+    return unicodedata.normalize("NFKC", str(as_label(label))).casefold().removesuffix(".") or "."

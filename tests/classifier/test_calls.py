@@ -1,9 +1,14 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
+import torch
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 
 from parcus import Example, ParcusClassifier
 
@@ -159,3 +164,63 @@ def test_one_decisive_word_is_learned_from_long_texts():
 def test_another_script_is_pointed_to_the_multilingual_encoder():
     with pytest.warns(UserWarning, match="English only.*multilingual"):
         ParcusClassifier().fit(["汤很难喝", "太慢了", "非常好吃", "服务很好"], [0, 0, 1, 1])
+
+
+def test_one_text_under_two_labels_is_named(new, data):
+    texts, labels, _ = data
+    other = "good" if labels[3] == "bad" else "bad"
+    with pytest.warns(UserWarning, match="different labels, in rows 3, 20"):
+        new().fit([*texts, texts[3]], [*labels, other])
+
+
+def test_copies_add_no_confidence(new, data):
+    assert same(new().fit(*data), new().fit(*(3 * column for column in data)))
+
+
+def test_arrow_columns_and_tensors_do_as_lists(new, data):
+    texts, labels = data[0], [int(label == "good") for label in data[1]]
+    expected = new().fit(texts, labels)
+    assert same(expected, new().fit(pyarrow.chunked_array([texts]), pyarrow.array(labels)))
+    assert same(expected, new().fit(texts, torch.tensor(labels)))
+    assert same(expected, new().fit(texts, list(torch.tensor(labels))))
+
+
+def test_sample_weights(new, data):
+    texts, labels, marks = data
+    without_first = new().fit(texts[1:], labels[1:], marks[1:])
+    assert same(without_first, new().fit(*data, sample_weight=[0] + [2] * 19))
+    even, light = (new().fit(*data, sample_weight=[x] + [1] * 19) for x in (1, 0.1))
+    distances = [x.predict_proba(texts) - without_first.predict_proba(texts) for x in (light, even)]
+    assert np.abs(distances[0]).sum() < np.abs(distances[1]).sum()
+    by_class = new().fit(*data, sample_weight=[3 if label == "bad" else 1 for label in labels])
+    odds = [np.divide(*model.predict_proba(PROBES).T) for model in (by_class, even)]
+    np.testing.assert_allclose(odds[0], 3 * odds[1])
+    with pytest.raises(ValueError, match="weight in row 0"):
+        new().fit(*data, sample_weight=[-1] * 20)
+
+
+def test_examples_need_no_y(new, sample):
+    examples = sample.train[:20]
+    model = new().fit(examples)
+    assert model.score(examples) == model.score(examples, [x.label for x in examples]) > 0.5
+    assert np.isfinite(cross_val_score(new(), examples, cv=2, error_score="raise")).all()
+
+
+def test_labels_that_scikit_learn_has_renumbered(new, data, tmp_path):
+    texts, labels, _ = data
+    rare = new(class_prior={"good": 0.99, "bad": 0.01})
+    voting = VotingClassifier([("ours", rare)], voting="soft").fit(texts, labels)
+    assert same(voting, clone(rare).fit(texts, labels))
+    voting.estimators_[0].save(tmp_path)
+    options = {"cv": 2, "method": "predict_proba"}
+    assert cross_val_predict(rare, texts, labels, **options)[:, 1].mean() > 0.8
+    validation = {"validation": (texts[:6], labels[:6])}
+    assert cross_val_predict(new(), texts, labels, params=validation, **options).shape == (20, 2)
+
+
+def test_threads_share_a_model_and_leave_torch_as_it_was(new, data):
+    model, before = new().fit(*data), (torch.get_num_threads(), torch.backends.mkldnn.enabled)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(model.predict_proba, [PROBES] * 40))
+    np.testing.assert_allclose(found, [model.predict_proba(PROBES)] * 40, atol=1e-6)
+    assert (torch.get_num_threads(), torch.backends.mkldnn.enabled) == before

@@ -64,6 +64,16 @@ def test_the_encoder_may_move_but_not_change(saved, tiny, make_encoder, data):
         ParcusClassifier.load(saved, make_encoder(seed=1))
 
 
+def test_the_same_weights_with_another_tokenizer_are_refused(saved, tiny):
+    path = shutil.copytree(tiny, saved / "other") / "tokenizer.json"
+    tokenizer = json.loads(path.read_text())
+    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary["cold"], vocabulary["fresh"] = vocabulary["fresh"], vocabulary["cold"]
+    path.write_text(json.dumps(tokenizer))
+    with pytest.raises(ValueError, match="another tokenizer"):
+        ParcusClassifier.load(saved, saved / "other")
+
+
 def test_saving_replaces_a_model_and_nothing_else(saved, new, data):
     (saved / "notes.txt").write_text("mine")
     model = new().fit(*data[:2])

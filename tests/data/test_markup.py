@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parcus.data.example import find_phrase
 from parcus.data.markup import parse_markup
 
 WORDS = st.text("aZé1🙂אב中.,!<>\"'", min_size=1, max_size=5)
@@ -29,3 +30,19 @@ def test_any_mix_gives_valid_spans_or_names_a_place(marked):
 @pytest.mark.parametrize("text", ["what the f**k, s**t", "2 ** 3 ** 4", "five ***** stars", "a**"])
 def test_stars_that_mark_nothing_stay_text(text):
     assert parse_markup(text) == (text, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "found"),
+    [
+        ("Cold, so cold; scolded", "COLD", ["Cold", "cold"]),
+        ("scolded", "cold", ["cold"]),
+        ("never\r\n  again", "never again", ["never\r\n  again"]),
+        ("Die Straße, we’d say", "STRASSE, we'd", ["Straße, we’d"]),
+        ("un cafe\u0301 noir", "café", ["cafe\u0301"]),
+        ("un café noir", "cafe", []),
+        ("a", " ", []),
+    ],
+)
+def test_a_phrase_is_found_however_it_is_typed(text, phrase, found):
+    assert [text[a:b] for a, b in find_phrase(text, phrase)] == found

@@ -1,3 +1,6 @@
+import threading
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,7 +33,8 @@ def test_answers_are_saved_at_once_and_the_work_resumes(start, tmp_path):
     assert read_examples(tmp_path / "answers.jsonl") == [*expected, Example(TEXTS[2], "good")]
     resumed = start()
     assert resumed.view["words"] == [["", "lovely"]] and resumed.examples == widget.examples
-    assert resumed.view["guess"].startswith(resumed.classifier.predict(["lovely"])[0])
+    assert resumed.advice["guess"].startswith(resumed.classifier.predict(["lovely"])[0])
+    assert act(resumed, "answer", 1) == TEXTS[1] and "skipped" in resumed.view["remark"]
     assert act(resumed, "answer", 1) == "" and "0 to go" in resumed.view["status"]
 
 
@@ -44,7 +48,73 @@ def test_back_shows_an_answer_and_undo_takes_a_change_back(start):
     assert [x.label for x in start().examples] == ["good"]
     act(widget, "undo")
     assert start().examples == [Example(TEXTS[0], "bad", ((0, 4),))]
-    assert act(start(), "undo") == TEXTS[0] and start().examples == []
+    assert act(widget := start(), "undo") == TEXTS[0] and start().examples == []
+    assert widget.view["marked"] == [0]
+
+
+def test_undo_after_a_restart_takes_back_the_correction(start):
+    widget = start()
+    for step in (("answer", 0), ("answer", 1), ("back",), ("back",), ("answer", 1)):
+        act(widget, *step)
+    assert act(start(), "undo") == TEXTS[0]
+    assert [x.label for x in start().examples] == ["bad", "good"]
+
+
+def test_a_skip_in_another_highlighter_keeps_the_answer(start, tmp_path):
+    first, second = start(), start()
+    act(first, "answer", 0)
+    act(second, "answer")
+    assert [x.label for x in start().examples] == ["bad"]
+    assert [x.label for x in read_examples(tmp_path / "answers.jsonl")] == ["bad"]
+
+
+@pytest.mark.parametrize("classes", [["bad ", "good"], ["so\xa0bad", "good"], [" 0", 1]])
+def test_untidy_classes_work(start, classes):
+    act(start(classes=classes), "answer", 0)
+    assert [count for _, count, _ in start(classes=classes).view["classes"]] == [1, 0]
+
+
+def test_classes_are_spelt_as_the_files_labels(start):
+    widget = start([Example("new"), Example("a", 0), Example("b", 1)], ["0", "1"])
+    act(widget, "answer", 1)
+    assert [x.label for x in widget.examples] == [1, 0, 1]
+
+
+def test_an_answer_does_not_wait_for_the_refit(start, monkeypatch):
+    widget, released = start(), threading.Event()
+    monkeypatch.setattr(widget._adviser, "learn", lambda examples: released.wait(60))
+    assert [act(widget, "answer", choice) for choice in (0, 1)][0] == TEXTS[1]
+    assert len(widget.examples) == 2 and not widget._advised.done()
+    released.set()
+
+
+def test_search_and_jump_reach_finished_rows(start):
+    widget = start([Example(text, "bad", ((0, 4),)) for text in TEXTS])
+    assert act(widget, "search", "AI") == TEXTS[0] and widget.view["marked"] == [0]
+    assert act(widget, "answer").startswith("rude") and "Match 2 of 2" in widget.view["remark"]
+    assert act(widget, "jump", "4") == "lovely" and widget.view["rows"] == [4]
+    assert act(widget, "search", "absent", [0]) == "lovely" and widget.view["marked"] == [0]
+    assert act(widget, "answer", 1) == "" and widget.examples[3].label == "good"
+
+
+def test_a_pass_through_the_suspect_labels(sample, tmp_path, own_cache):
+    examples = list(sample.train[:30])
+    examples[6] = replace(examples[6], label=1 - examples[6].label)
+    widget = Highlighter(examples, path=tmp_path / "answers.jsonl")
+    assert act(widget, "suspects") == examples[6].text and "Suspect 1" in widget.view["remark"]
+
+
+def test_the_answers_file_keeps_its_permissions(start, tmp_path):
+    act(widget := start(), "answer", 0)
+    (tmp_path / "answers.jsonl").chmod(0o640)
+    act(widget, "answer", 1)
+    assert (tmp_path / "answers.jsonl").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_text_with_two_labels_comes_first_and_can_be_skipped(start):
+    widget = start([Example("other"), *(Example("buy", x) for x in ("bad", "bad", "good"))])
+    assert not widget.examples and "['bad', 'good']" in widget.view["remark"]
+    assert act(widget, "answer") == "other" and act(widget, "answer", 1) == "buy"
 
 
 def test_a_double_click_answers_one_text(start):
@@ -69,7 +139,8 @@ def test_a_foreign_file_or_other_classes_are_refused(start, tmp_path):
     (tmp_path / "answers.jsonl").write_text('{"text": "mine"}')
     with pytest.raises(ValueError, match="isn't the highlighter's"):
         start()
-    assert act(widget, "answer", 0) == TEXTS[1] and "isn't the" in widget.view["problem"]
+    assert act(widget, "answer", 0, [0]) == TEXTS[1] and "Not saved" in widget.view["problem"]
+    assert widget.view["marked"] == [0]
     assert (tmp_path / "answers.jsonl").read_text() == '{"text": "mine"}'
 
 
@@ -88,4 +159,5 @@ def test_the_class_with_fewer_answers_comes_first():
 def test_a_labelled_text_is_offered_for_highlighting_and_keeps_its_label(start):
     widget = start(given := [Example("cold", "bad"), Example("so nice", "good", ((3, 7),))])
     assert [chosen for _, _, chosen in widget.view["classes"]] == [True, False]
-    assert act(widget, "answer") == "" and widget.examples == given
+    assert act(widget, "answer") == "cold" and widget.examples == given
+    assert act(widget, "answer", 0) == ""

@@ -42,7 +42,7 @@ def workbook(**sheets):
 OBJECTS = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]]
 FORMS = {
     **{f"separator {mark!r}": saved(separator=mark) for mark in ",;\t|"},
-    **{name: saved().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    **{name: saved().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")},
     "crlf": saved().replace("\n", "\r\n"),
     "cr": saved().replace("\n", "\r"),
     "all quoted": saved(quoting=csv.QUOTE_ALL),
@@ -107,10 +107,7 @@ def test_typed_files(read):
     assert [x[0] for x in read('text\nno, not again\n"a ""b"""\n')] == ["no, not again", 'a "b"']
     assert [x[0] for x in read('text\tlabel\n"so\ta\ngood"\tb\n')] == ['"so', 'good"']
     assert read('label, text\nbad, "cold, wet"') == [("cold, wet", "bad", [])]
-    assert read(workbook(data=[["text"], ["=cold"], [12]])) == [
-        ("=cold", None, []),
-        ("12", None, []),
-    ]
+    assert read(workbook(data=[["text"], [12]])) == [("12", None, [])]
 
 
 def test_arguments_settle_what_is_open(read):
@@ -129,7 +126,6 @@ def test_arguments_settle_what_is_open(read):
         ("text,label\nfine,a\ncold, wet,b\n", "row 3: it has 3 cells"),
         ("text,label\na,x\nb,y\ngood, but dear\n", "row 4: the label ' but dear'"),
         ('text,label\n"open,a\nfine,b\n', "row 2: a quotation mark"),
-        ("text,label\nso **cold,a\n", r"row 2: the \*\* .* never closed"),
         ("text,label\n<POS>cold</NEG>,a\n", "row 2: the tag </NEG>"),
         ("text,label,spans\ncold,a,2-9\n", "row 2: .* outside"),
         ("cold soup,bad\nfine,good\n", "no text column.*text_column="),
@@ -138,9 +134,8 @@ def test_arguments_settle_what_is_open(read):
         ("text,label\n", "no rows"),
         ("text,label\n,a\n", "no row is left"),
         ("", "empty"),
-        ("text\nужасно".encode("cp1251"), "row 2: .*encoding="),
-        ("text\ndon’t go".encode("mac-roman"), "row 2: .*encoding="),
-        ("text\ncafé\n".encode() + "thé!".encode("cp1252"), "row 3: .*mixes two"),
+        (b"text\n\x81\x8d", "isn't text in.*encoding="),
+        (workbook(a=[["text", "label"], ["cold", "=LOWER(C2)"]]), "row 2: .*never computed"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
         (workbook(a=ROWS)[:-40], "damaged"),
         (workbook(a=ROWS, b=ROWS), "sheet="),
@@ -148,7 +143,7 @@ def test_arguments_settle_what_is_open(read):
         ([{"text": "a"}, 5], "row 2: 5 should be an object"),
         ([{"text": ["a"]}], "row 1: the text is"),
         ([{"text": "a", "label": ["x", "y"]}], "row 1: it has several classes"),
-        ([{"text": "a", "parcus_format": 2}], "format 2.*Upgrade"),
+        ([{"text": "a", "parcus_format": 3}], "format 3.*Upgrade"),
         ("[" * 100_000, "nested deeper"),
         ('{"text": "a", "x": ' + "[" * 60 + "]" * 60 + "}", "nested deeper"),
         ("text\n" + "a" * (limits.TEXT_CHARACTERS + 1), "row 2: a text is longer"),
@@ -178,6 +173,8 @@ def test_large_files_are_refused_unread(read, monkeypatch):
         ("text,label\ncold,a\n,b\n", "lack of a text: row 3"),
         ("text,verdict\ncold,a\n", "No labels.*label_column="),
         ("text,label\ncold,a\nwet\n", "Fewer cells.*row 3"),
+        ("text,label\nso **cold,a\n", "never closed as text: row 2"),
+        ("text\nzły".encode("cp1250"), "read as cp1252.*encoding="),
         ("text,label\ncold,N/A\n", "Took 'N/A' as a class"),
         ("text,label\ncold,1\nTotal,1\n", "totals: row 3"),
         ("text,label\na,bad\nb,bad\nc,good\nd,good\ne,godo\n", r"slip: row 6 \('godo'\)"),
@@ -188,3 +185,42 @@ def test_a_doubt_is_a_warning_and_in_the_report(read, content, message):
     with pytest.warns(ReadWarning, match=message) as caught:
         read(content)
     assert read.report.startswith("Read ") and str(caught[0].message)[-20:] in read.report
+
+
+def test_cp1252_is_read_and_named(read):
+    with pytest.warns(ReadWarning, match="cp1252"):
+        assert read(saved().encode("cp1252")) == EXPECTED
+
+
+@pytest.mark.parametrize("text", ["½ \u200b", "ÉÉÉ \x01", "it says charset=cp1252 é", "🙂🙂😡"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(read, text):
+    assert read(f"text\n{text}\n")[0][0] == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["why is 2**3 not 3**2", "def f(**kwargs): return g(**kwargs)", "f(**a, **b)", "a ** b", "**"]
+    + ["(a)**2 + b**2", "src/**/a/**/b"],
+)
+def test_stars_of_code_and_sums_stay_text(read, text):
+    assert read(saved([["text", "label"], [text, "x"]])) == [(text, "x", [])]
+
+
+def test_stars_mark_words_in_a_script_without_spaces(read):
+    assert read("text,label\n菜**很难吃**了,x") == [("菜很难吃了", "x", ["很难吃"])]
+
+
+def test_a_merged_label_stands_in_each_of_its_rows(read):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["Title"], ["text", "label"], ["a", "x"], ["b"], ["c"], ["d"]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("B3:B5")
+    book.save(file)
+    assert [label for _, label, _ in read(file.getvalue())] == ["x", "x", "x", None]
+
+
+def test_nothing_is_said_of_labels_that_nobody_asked_for(read):
+    read("id,text\n1,cold")
+    read("text,label,shop\ncold,a,b", label_column=False)
+    assert read.report == "Read 1 texts from mine.csv (format: table)."

@@ -1,4 +1,6 @@
+import io
 import json
+import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -40,7 +42,8 @@ def test_half_an_emoji_is_taken_whole():
 def test_label_studio(read, mark, key):
     results = [choice("bad"), span(*mark), choice("x", "r", start=2), {"type": "relation"}]
     tasks = [task(results, None, key=key), task(text="unseen", key=key)]
-    assert read(json.dumps(tasks)) == [AWFUL, ("unseen", None, [])]
+    with pytest.warns(ReadWarning, match="'choices on a span'.*'relation'"):
+        assert read(json.dumps(tasks)) == [AWFUL, ("unseen", None, [])]
     assert "cancelled annotation: row 1" in read.report
 
 
@@ -109,6 +112,114 @@ def test_prodigy_choices(read):
 def test_in_a_binary_prodigy_task_reject_is_the_negative_class(read):
     rows = [{"text": x, "label": "SPAM", "answer": x} for x in ("accept", "reject", "ignore")]
     assert read(rows) == [("accept", "SPAM", []), ("reject", "not SPAM", [])]
+
+
+def flat(data, answers, **more):
+    """A row of JSON-MIN, in Label Studio's order."""
+    return {"text": TEXT, **data, "id": 1, **answers, "annotator": 1, "annotation_id": 1, **more}
+
+
+def test_a_tasks_own_data_never_becomes_the_class(read):
+    data, marks = {"category": "lunch", "source": "web"}, [span(3, 8, "awful")["value"]]
+    assert read([flat(data, {"mood": "bad", "label": marks}, agreement=100)]) == [AWFUL]
+    with pytest.warns(ReadWarning, match="spans but no classes"):
+        assert read([flat(data, {"label": marks})])[0][1] is None
+    table = "agreement,annotation_id,annotator,category,id,mood,text\n100,1,1,lunch,1,bad,cold\n"
+    with pytest.raises(ReadError, match=r"\['category', 'mood'\].*label_column="):
+        read(table)
+    assert read(table, label_column="mood") == [("cold", "bad", [])]
+    assert read(table.replace("category,", "").replace("lunch,", "")) == [("cold", "bad", [])]
+
+
+@pytest.mark.parametrize("tag", ["text", "id", "source"])
+def test_to_name_names_a_tag_and_no_key(read, tag):
+    one = task([choice("bad"), span(2, 7, "awful") | {"to_name": tag}])
+    one["data"]["source"] = "web"
+    assert read(json.dumps([one]), text_column="opinion") == [AWFUL]
+
+
+def test_a_span_on_the_tasks_other_text_is_reported(read):
+    one = task([choice("bad"), span(0, 5, "Lunch") | {"to_name": "title"}])
+    one["data"]["title"] = "Lunch"
+    with pytest.warns(ReadWarning, match="another text"):
+        assert read(json.dumps([one]), text_column="opinion") == [(TEXT, "bad", [])]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [{"taxonomy": [["a"]]}, {"rating": 4}, {"start": "/p[1]", "hypertextlabels": ["x"]}],
+    ids=lambda value: list(value)[-1],
+)
+def test_a_type_that_we_cannot_read_is_named(read, value):
+    kind = list(value)[-1]
+    whole = json.dumps([task([choice("bad"), {"type": kind, "value": value}])])
+    for content in (whole, [flat({}, {"mood": "bad", "more": [value]})]):
+        with pytest.warns(ReadWarning, match=kind):
+            assert read(content) == [(TEXT, "bad", [])]
+
+
+def test_a_path_in_place_of_a_text_is_refused(read):
+    with pytest.raises(ReadError, match="row 1: the text is the path"):
+        read(json.dumps([task([choice("bad")], text="/data/upload/3/one.txt")]))
+
+
+def test_doccanos_zip_holds_a_file_for_each_annotator(read):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, label in {"a": "good", "b": "bad", "c": "bad"}.items():
+            row = {"id": 1, "text": TEXT, "cats": [label], "entities": [[3, 8, "x"]]}
+            archive.writestr(f"{name}.jsonl", json.dumps(row))
+    assert read(packed.getvalue(), "export.zip") == [AWFUL]
+
+
+def test_doccanos_older_annotations(read):
+    marks = [
+        {"label": "bad", "user": 1},
+        {"label": 2, "start_offset": 3, "end_offset": 8, "user": 1},
+    ]
+    assert read([{"id": 1, "text": TEXT, "annotations": marks}]) == [AWFUL]
+
+
+def test_doccano_may_count_graphemes(read):
+    row = {"text": "👨‍👩‍👧 awful food", "cats": ["bad"], "entities": [[2, 7, "x"]]}
+    assert read([row], offsets="graphemes")[0][2] == ["awful"]
+
+
+def test_doccanos_joined_labels_are_never_one_class(read):
+    for table in ("id,text,label\n1,dear,food#price\n", "text,label\ndear,food#price\nraw,food\n"):
+        with pytest.raises(ReadError, match="row 2: the label 'food#price'"):
+            read(table)
+        assert read(table, format="table")[0][1] == "food#price"
+    assert read("id,text,label\n1,using,C#\n")[0][1] == "C#"
+
+
+def test_a_matchers_span_is_no_highlight(read):
+    marks = [{"start": 2, "end": 7}, {"start": 8, "end": 12, "pattern": 0}]
+    assert read([{"text": TEXT, "label": "bad", "answer": "accept", "spans": marks}]) == [AWFUL]
+
+
+def test_among_several_binary_questions_rejections_count(read):
+    votes = [("SPAM", "accept"), ("SPAM", "reject"), ("SPAM", "reject"), ("HAM", "accept")]
+    rows = [{"text": "a", "label": label, "answer": answer} for label, answer in votes]
+    with pytest.warns(ReadWarning, match="rejected as often"):
+        assert read(rows) == [("a", "HAM", [])]
+        assert read([*rows[:3], rows[3] | {"text": "b"}])[0] == ("a", None, [])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        task([choice("bad"), span(2, 7, "awful")]),
+        flat({}, {"mood": "bad", "label": [span(3, 8, "awful")["value"]]}),
+        {"text": TEXT, "cats": ["bad"], "entities": [[3, 8, "x"]]},
+        {"text": TEXT, "label": "bad", "answer": "accept", "spans": [{"start": 2, "end": 7}]},
+        {"text": TEXT, "label": "bad", "highlights": [[2, 7]], "parcus_format": 1},
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_column_given_as_false_is_left_out(read, row):
+    assert read([row], label_column=False) == [(TEXT, None, ["awful"])]
+    assert read([row], highlights_column=False) == [(TEXT, "bad", [])]
 
 
 KEYS = "text label data annotations result value type choices start end answer accept options id"

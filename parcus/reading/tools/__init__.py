@@ -1,0 +1,1 @@
+"""The exports of annotation tools, a file a tool."""

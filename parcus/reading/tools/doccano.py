@@ -1,0 +1,48 @@
+"""doccano: JSON Lines in its old and new shapes, and CSV."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from parcus.reading.log import Log, Record, Records, brief
+from parcus.reading.tables import Options, names_in
+from parcus.reading.tools.common import item_of, not_understood, objects, vote
+from parcus.reading.votes import Vote, as_text
+
+
+def doccano_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
+    names = names_in(records)
+    key = options.columns.find("text", names, needed=True) or ""
+    chosen = options.columns.find("label", names) if options.columns.label else None
+    for record in log.through(records):
+        if record.get("relations"):
+            not_understood("relations", options, log)
+        text, item = as_text(record.get(key)), item_of(record.get("id")) or log.row
+        for entries in _entries(record):
+            marks = [entry for entry in entries if isinstance(entry, list | dict)]
+            label = record.get(chosen) if chosen else [x for x in entries if x not in marks]
+            yield vote(text, label, marks, item, options, log, "utf-16")
+
+
+def _entries(record: Record) -> list[list[Any]]:
+    """Each annotator's classes and spans. Only the old `annotations` hold several people's."""
+    by_user = defaultdict(list)
+    for annotation in objects(record, "annotations"):
+        entry = annotation if "start_offset" in annotation else annotation.get("label")
+        by_user[repr(annotation.get("user"))].append(entry)
+    values = [record.get(name) for name in ("label", "labels", "cats", "entities")]
+    lists = [value if isinstance(value, list) else [value] for value in values]
+    shared = [entry for own in lists for entry in own if entry is not None]
+    return [shared + own for own in by_user.values()] or [shared]
+
+
+def refuse_joined_labels(votes: list[Vote], is_doccano: bool, log: Log) -> None:
+    """Its CSV writes several labels as `food#price`. Elsewhere that can be one class's name."""
+    labels = {own.label for own in votes}
+    for label in log.through({own.row: own.label for own in votes}):
+        if re.search(r"\S#[^\s#]", str(label)) and (is_doccano or labels & set(label.split("#"))):
+            raise ValueError(
+                f"the label {brief(label)} is doccano's way to write several, and parcus takes "
+                "one a text. If it is one class, pass format='table'"
+            )

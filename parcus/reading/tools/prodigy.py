@@ -1,0 +1,58 @@
+"""Prodigy: choices, or questions that are answered by accept and reject."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from parcus.reading.log import Log, Record, Records
+from parcus.reading.tables import Options, names_in
+from parcus.reading.tools.common import not_understood, objects, part, vote
+from parcus.reading.votes import Vote, as_label, as_text
+
+ANSWERS = ("accept", "reject", "ignore")
+
+
+def prodigy_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
+    key = options.columns.find("text", names_in(records), needed=True) or ""
+    leads: Counter[tuple[str, Any]] = Counter()  # of accept over reject, for a text and a question
+    for record in log.through(records):
+        answer = record.get("answer")
+        leads[_question(record, key)] += (answer == "accept") - (answer == "reject")
+    has_one_question = len({label for _, label in leads}) == 1
+    for record in log.through(records):
+        text, label = _question(record, key)
+        answer, with_choices = record.get("answer"), "accept" in record or "options" in record
+        is_binary = has_one_question and label is not None and not with_choices
+        is_dropped = answer == "ignore" or (answer == "reject" and not is_binary)
+        if is_dropped and options.columns.label is not False:
+            log.note(f"Dropped, since the answer is {answer!r}")
+            continue
+        if with_choices:
+            label = _choices(record)
+        elif answer == "reject":
+            label = f"not {label}"
+        elif answer and label is not None and not is_binary and leads[text, label] <= 0:
+            log.note("Left out a class that was rejected as often as accepted", label, warn=True)
+            label = None
+        if record.get("relations"):
+            not_understood("relations", options, log)
+        marks = [] if is_dropped else _persons_spans(record, log)
+        yield vote(text, label if answer else None, marks, "", options, log)
+
+
+def _question(record: Record, key: str) -> tuple[str, Any]:
+    return as_text(record.get(key)), as_label(record.get("label"))
+
+
+def _choices(record: Record) -> list[Any]:
+    shown = {repr(option.get("id")): option.get("text") for option in objects(record, "options")}
+    ids = part(record, "accept", list)
+    return [x if isinstance(x, str) else shown.get(repr(x)) or x for x in ids]
+
+
+def _persons_spans(record: Record, log: Log) -> list[Any]:
+    spans = part(record, "spans", list)
+    own = [span for span in spans if not (isinstance(span, dict) and "pattern" in span)]
+    if len(own) < len(spans):
+        log.note("Left out spans that a pattern matched, and no person marked")
+    return own

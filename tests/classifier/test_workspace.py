@@ -1,0 +1,115 @@
+"""Which label counts in notebook 10, and what it writes."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from parcus import Example, ParcusClassifier, read_examples
+from parcus.classifier.workspace import Workspace
+from parcus.reading.answers import AnswersFile
+from parcus.reading.labels import given_by
+
+FILE = "id,text,label\n1,cold soup,bad\n2,so **rude**,bad\n3,fresh,good\n4,-lovely tea,\n"
+FORMAT_1 = '{"text": "cold soup", "label": "good", "highlights": [], "parcus_format": 1}\n'
+FORMAT_1 += '{"text": "-lovely tea", "label": "good", "highlights": [[1, 7]], "parcus_format": 1}\n'
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text(FILE)
+    return Workspace("mine.csv", None, None, {}, {})
+
+
+def answer(work, text, label, highlights=()):
+    examples = read_examples(work.train_path)
+    given = given_by(examples, examples.rows)[text]
+    AnswersFile(work.answers_path).add(Example(text, label, highlights), given)
+
+
+def edit(work, old, new):
+    work.train_path.write_text(work.train_path.read_text().replace(old, new))
+
+
+def labels(work):
+    return {example.text: example.label for example in work.labelled()}
+
+
+def test_the_later_word_wins(work):
+    answer(work, "cold soup", "good")
+    assert labels(work)["cold soup"] == "good"
+    edit(work, "soup,bad", "soup,odd")
+    assert labels(work)["cold soup"] == "odd"
+    [conflict] = work.labels().conflicts
+    assert conflict[1:4] == ((2,), ("odd",), "good")
+    answer(work, "cold soup", "bad")
+    assert labels(work)["cold soup"] == "bad"
+
+
+def test_moving_rows_or_respelling_a_class_changes_nothing(work):
+    answer(work, "cold soup", "good")
+    work.train_path.write_text("label;text\nGood;fresh\nBad;so rude\nBad;cold soup\n")
+    assert labels(work) == {"fresh": "Good", "so rude": "Bad", "cold soup": "Good"}
+
+
+def test_an_answer_whose_text_has_gone_is_shown_and_kept(work):
+    answer(work, "-lovely tea", "good")
+    edit(work, "tea", "coffee")
+    assert len(labels(work)) == 3 and "no such text" in work.labels().conflicts[0].outcome
+    edit(work, "coffee", "tea")
+    assert labels(work)["-lovely tea"] == "good"
+
+
+def test_a_text_under_two_labels_waits_for_an_answer(work):
+    edit(work, "tea,", "tea,\n5,buy,bad\n6,buy,bad\n7,buy,good")
+    assert "buy" not in labels(work) and work.labels().conflicts[0].rows == (6, 7, 8)
+    answer(work, "buy", "bad")
+    assert labels(work)["buy"] == "bad"
+
+
+def test_answers_of_format_1_open_and_stay(work):
+    work.folder.mkdir()
+    work.answers_path.write_text(FORMAT_1)
+    assert work.labelled()[3] == Example("-lovely tea", "good", ((1, 7),))
+    assert labels(work)["cold soup"] == "bad" and len(work.labels().conflicts) == 1
+    answer(work, "fresh", "good")
+    *old, new = work.answers_path.read_text().splitlines(keepends=True)
+    assert "".join(old) == FORMAT_1 and json.loads(new)["file"]["rows"] == [4]
+
+
+@pytest.mark.filterwarnings("ignore:Only one example")
+def test_the_outputs_tell_my_labels_from_guesses(work, new):
+    answer(work, "-lovely tea", "good", ((1, 7),))
+    table = work.save_predictions(new().fit(work.labelled()))
+    assert table.label_source.tolist() == ["file"] * 3 + ["highlighter"]
+    assert pd.read_csv("out/predictions.csv").your_label.tolist() == ["bad", "bad", "good", "good"]
+    copy = read_examples("out/mine-labelled.csv")
+    assert copy[:3] == work.examples[:3] and [x["id"] for x in copy.records.values()] == [*"1234"]
+    assert (copy[3].label, copy[3].text[slice(*copy[3].highlights[0])]) == ("good", "lovely")
+
+
+def test_a_replaced_model_is_kept_once(work, new, data):
+    for count in (20, 10, 10):
+        work.save_model(new().fit(*(column[:count] for column in data)))
+    [kept] = (work.folder / "earlier-models").iterdir()
+    expected = new().fit(*data).predict_proba(["cold"])
+    assert (ParcusClassifier.load(kept).predict_proba(["cold"]) == expected).all()
+    assert "out/earlier-models/1" in work.written().file.tolist()
+
+
+def test_the_two_files_may_name_their_texts_differently(work, tmp_path):
+    edit(work, "id,text", "id,opinion")
+    (tmp_path / "new.csv").write_text("review,remark\ncold,warm")
+    both = ("mine.csv", "new.csv", None, {"text_column": "opinion"})
+    assert Workspace(*both, {}).new[0].text == "cold"
+    assert Workspace(*both, {"text_column": "remark"}).new[0].text == "warm"
+    (tmp_path / "new.csv").write_text("a,b\ncold,warm")
+    with pytest.raises(ValueError, match="Name it with predict_text_column="):
+        Workspace(*both, {})
+
+
+def test_advice_names_the_notebooks_parameter(work):
+    edit(work, "**rude**", "<NEG>rude")
+    with pytest.raises(ValueError, match="pass read_options={'markup': False}"):
+        work.labels()
