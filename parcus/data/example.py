@@ -55,6 +55,11 @@ def find_phrase(text: str, phrase: str) -> list[Span]:
 
     Letter case, spacing, curly apostrophes and how accents are composed make no difference.
     """
+    return list(_find(text, phrase))
+
+
+@lru_cache(maxsize=16)  # a reader asks for a phrase once to split a cell, and again to place it
+def _find(text: str, phrase: str) -> list[Span]:
     wanted = " ".join(_fold(phrase).split())
     folded, origins = _searchable(text)
     found = []

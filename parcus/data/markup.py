@@ -11,6 +11,8 @@ _STARS = re.compile(r"(?<!\*)\*\*(?!\*)")
 
 def parse_markup(marked: str) -> tuple[str, tuple[Span, ...]]:
     """The text without its marks, and the spans that they enclosed."""
+    if "**" not in marked and "<" not in marked:
+        return marked, ()
     pairs = _tag_pairs(marked) + _star_pairs(marked)
     place, pieces, position, length = {}, [], 0, 0
     for start, end in sorted(mark for pair in pairs for mark in pair):

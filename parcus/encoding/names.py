@@ -24,10 +24,16 @@ def commit_of(name: str) -> str | None:
         return None
     if name in COMMITS:
         return COMMITS[name]
+    folder = downloaded(name)
+    return folder.name if folder else None
+
+
+def downloaded(name: str) -> Path | None:
+    """The folder in Hugging Face's cache, which is named by the commit."""
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        config = try_to_load_from_cache(name, "config.json", revision=COMMITS.get(name))
     except ValueError:  # no model could have this name
         return None
-    return Path(config).parent.name if isinstance(config, str) else None
+    return Path(config).parent if isinstance(config, str) else None

@@ -3,11 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from parcus.encoding.names import COMMITS
+from parcus.encoding.names import COMMITS, downloaded
 
+Loaded = tuple[Any, Any, list[str]]  # the tokenizer, the model, and the weights that it lacks
 _ONE_AT_A_TIME = threading.Lock()  # loading changes settings of the whole process
 
 
@@ -46,15 +47,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     """The tokenizer and the float32 model. The network is used only if they aren't on disk."""
     with _ONE_AT_A_TIME, _without_conversion():
         try:
-            with _quiet(progress=False):
-                found = _load(name, local_files_only=True)
-        except (OSError, ValueError, RuntimeError, ImportError) as error:
-            if os.path.isdir(name) or isinstance(error, RuntimeError | ImportError):
-                raise _refusal(name, error) from error
-            found = None
-        try:
-            with _quiet(progress=True):
-                tokenizer, model, missing = found or _load(name)
+            tokenizer, model, missing = _from_disk(name) or _load(name, progress=True)
         except (OSError, ValueError, RuntimeError, ImportError) as error:
             raise _refusal(name, error) from error
     if missing:
@@ -65,17 +58,26 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     return tokenizer, model
 
 
-def _load(name: str, local_files_only: bool = False) -> tuple[Any, Any, list[str]]:
-    """Also the weights that the checkpoint lacks, apart from those that we never use."""
+def _from_disk(name: str) -> Loaded | None:
+    """By the download's folder, since by its name transformers would look for optional files."""
+    if os.path.isdir(name):
+        return _load(name)
+    if folder := downloaded(name):
+        with suppress(OSError, ValueError):  # the download was cut short
+            return _load(str(folder))
+    return None
+
+
+def _load(name: str, progress: bool = False) -> Loaded:
     import torch
     from transformers import AutoModel, AutoTokenizer
 
-    where = {"revision": COMMITS.get(name, "main"), "local_files_only": local_files_only}
-    where["trust_remote_code"] = False
-    model, report = AutoModel.from_pretrained(
-        name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **where
-    )
-    tokenizer = AutoTokenizer.from_pretrained(name, **where)
+    where = {"revision": COMMITS.get(name, "main"), "trust_remote_code": False}
+    with _quiet(progress):
+        model, report = AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **where
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, **where)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise OSError("its tokenizer has no vocabulary")
     missing = [key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))]

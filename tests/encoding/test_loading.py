@@ -98,6 +98,7 @@ def test_it_predicts_from_disk_alone_and_asks_for_no_conversion(folder, tmp_path
         environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))
         environment |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "OMP_NUM_THREADS": "1"}
+        environment |= {"HF_TOKEN_PATH": str(tmp_path / "no-token")}
         environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
         command = [sys.executable, "-c", SCRIPT, tmp_path / "model", loaded]
         said = subprocess.check_output(command, env=environment, text=True).splitlines()
