@@ -22,8 +22,7 @@ test: $(INSTALLED)
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
-	"$(BIN)/pytest" tests
-	"$(BIN)/pytest" --nbval --nbval-current-env notebooks
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
 
 data: $(INSTALLED)  ## Download the benchmarks, into PARCUS_DATA if that is set
 	"$(BIN)/python" -m parcus.data.downloads

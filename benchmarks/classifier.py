@@ -26,12 +26,11 @@ def fitting() -> Iterator[Measure]:
 
 
 def refitting() -> Iterator[Measure]:
-    """What the highlighter does after an answer, with the default encoder."""
+    """What a user waits for after an answer. The refit runs in the background."""
     pool = TWEETS.load().train
     texts = [*pool[:60], *(example.text for example in pool[60:500])]
     with tempfile.TemporaryDirectory() as folder:
-        template = ParcusClassifier(device="cpu", cache=True)
-        job = Labelling(texts, range(3), Path(folder, "answers.jsonl"), template, "uncertain")
+        job = Labelling(texts, range(3), Path(folder, "answers.jsonl"), "uncertain")
         seconds = side_by_side({"ours": lambda: job.answer(0)}, rounds=5)["ours"]
     yield Measure("a highlighter's answer after 60 tweets", "s", seconds, "a noticeable wait", 1)
 

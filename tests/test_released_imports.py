@@ -8,6 +8,7 @@ MOVED = {
     "parcus.experiments.run": ["BERT", "MINILM"],
     "parcus.experiments.search": ["GridSearch"],
     "parcus.experiments.study": ["as_flag", "as_list"],
+    "parcus.report.few_shot": ["all_goals", "tally"],
     "parcus.report.own_data": [
         *("confusion_table", "labelled", "paths", "preview", "read_both"),
         *("score_table", "some_explained", "suspect_table"),

@@ -120,9 +120,14 @@ def renumbered(names: Collection[Any], classes: list[Any]) -> dict[Any, Any]:
     """Each name's class. Some of scikit-learn's tools replace the labels by their ranks."""
     are_ranks = all(type(label) is int and 0 <= label < len(names) for label in classes)
     is_sortable = len({isinstance(name, str) for name in names}) == 1
+    as_given = {name: name for name in names}
     if set(names) == set(classes) or not (are_ranks and is_sortable):
-        return {name: name for name in names}
-    return {name: rank for rank, name in enumerate(sorted(names))}
+        return as_given
+    ranks = {name: rank for rank, name in enumerate(sorted(names))}
+    # "10" ranks third among "0" to "10", and nothing tells whether it means that or 10.
+    spell_the_classes = set(names) == set(map(str, classes))
+    is_ambiguous = spell_the_classes and any(name != str(rank) for name, rank in ranks.items())
+    return as_given if is_ambiguous else ranks
 
 
 def mostly_not_latin(examples: list[Example]) -> bool:

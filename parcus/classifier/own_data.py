@@ -35,7 +35,7 @@ def paths(train_file: Any, predict_file: Any, output_dir: Any) -> tuple[Path, Pa
 
 
 def read_both(train: Path, predict: Path, **options: Any) -> tuple[Examples, Examples]:
-    """Both before any training, so that a fault in either shows at once."""
+    """For copies of the notebook from release 0.1. Today's uses a `Workspace`."""
     # Most options describe one file, and may not suit another.
     names = list(options) if predict == train else ["text_column", "markup"]
     shared = {name: value for name, value in options.items() if name in names}

@@ -52,12 +52,16 @@ def _write_xlsx(table: pd.DataFrame, path: PathLike) -> None:
     book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet()
     for row in rows:
-        sheet.append([_text_cell(sheet, cell) if isinstance(cell, str) else cell for cell in row])
+        sheet.append([_workbook_cell(sheet, cell) for cell in row])
     book.save(file)
     write_atomically(path, file.getvalue())
 
 
-def _text_cell(sheet: Any, text: str) -> Any:
+def _workbook_cell(sheet: Any, value: Any) -> Any:
+    is_long_number = isinstance(value, int) and abs(value) >= 10**15  # it would lose digits
+    if not (isinstance(value, str) or is_long_number):
+        return value
+    text = str(value)
     cell = WriteOnlyCell(sheet, _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text))
     cell.data_type, cell.number_format = "s", "@"  # never a formula, even after an edit
     return cell

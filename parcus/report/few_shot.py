@@ -43,6 +43,17 @@ def leads(rows: pd.DataFrame, model: str, peers: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
+# Copies of the notebooks from release 0.1 call these two.
+def tally(rows: pd.DataFrame) -> str:
+    ahead = [lead(rows, *case, MINILM, PLUS, "setfit").mean > 0 for case in POSTS]
+    return f"Without a validation set, it leads SetFit in {sum(ahead)} of {len(ahead)} settings"
+
+
+def all_goals(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    without_highlights = leads(rows, f"{PLUS}-no-highlights", ["sentence-logreg"])
+    return [leads(rows, PLUS, []), leads(rows, PLUS, ["setfit"]), without_highlights]
+
+
 def ablations(rows: pd.DataFrame) -> pd.DataFrame:
     """The paired change without each ingredient. A star: its 95% interval excludes zero."""
     cases = [("movies", 10, BERT), ("spouse", 10, BERT)]

@@ -99,6 +99,7 @@ def word_bars(lists: Mapping[str, Mapping[str, float]], highlighted: Collection[
         bars = ax.barh(list(map(for_plot, words)), list(words.values()), color=colours)
         ax.bar_label(bars, fmt="%.2f", padding=2)
         ax.set(title=for_plot(name), xlabel="mean probability of the class", xlim=(0, 1.2))
+        ax.set_xticks([0, 0.5, 1])
         ax.invert_yaxis()
     keys = [
         Patch(color=BLUE, label="highlighted in training"),
@@ -130,6 +131,8 @@ def _label(model: str, rows: pd.DataFrame) -> str:
         return model
     if model.endswith("no-validation") or "spouse" not in set(own.dataset):
         return f"{model.removesuffix('-no-validation')}, no validation set"
+    if set(own.dataset) == {"spouse"}:
+        return f"{model}, with SPOUSE's validation set"
     return f"{model}, a validation set on SPOUSE only"
 
 

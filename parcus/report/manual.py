@@ -58,7 +58,9 @@ def _costs() -> str:
 
     lines = [
         line("Table 3 under `cpu`", planned(set(TABLE_3), "cpu")),
-        line("PARCUS under `paper`", planned(set(TABLE_3), "paper")),
+        line(
+            "PARCUS under `paper`, and without highlights on SPOUSE", planned(set(TABLE_3), "paper")
+        ),
         line("The heatmap and the word lists", planned({"a-versus-n", "prototype-words"}, "cpu")),
         line("Beyond the table", planned(set(VARIANTS), "cpu")),
         line("parcus-plus and its peers", few_shot(Study("spouse", "parcus"))),

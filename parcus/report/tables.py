@@ -8,6 +8,7 @@ import pandas as pd
 from parcus.data.registry import DATASETS
 from parcus.escaping import for_markdown, for_spreadsheet
 from parcus.experiments.study import Study
+from parcus.report.latex import latex_table
 from parcus.report.paper import MARKS, PAPERS_DATASETS, figure_of, paper_table
 from parcus.report.statistics import Interval, at, paired, scores
 
@@ -125,9 +126,15 @@ def markdown(frame: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    from parcus.report import latex  # which builds on this module
-
-    return latex.to_latex(table)
+    """Needs the booktabs and graphicx packages."""
+    pieces = []
+    for dataset in table.dataset.unique():
+        cells = wide(table, dataset)
+        is_ours = cells.reindex(columns=["from"])["from"] != "paper"
+        notes = legend(table[table.dataset == dataset])
+        words = f"{caption(dataset, table)}. {notes} Our best mean in each column is bold."
+        pieces.append(latex_table(cells, is_ours, words))
+    return "\n".join(pieces)
 
 
 def distances(table: pd.DataFrame) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def concept_table(start: Start, shown: int = 7, classes: Sequence[str] = ()) -> 
     lists, lines = neighbours(start), []
     for name, weights in start["weights"].items():
         *_, runner_up, favoured = np.argsort(weights)
-        lead = weights[favoured] - weights[runner_up]
+        lead = abs(weights[favoured] - weights[runner_up])
         favours = classes[favoured] if classes else f"class {favoured}"
         lines.append(
             {

@@ -224,3 +224,9 @@ def test_threads_share_a_model_and_leave_torch_as_it_was(new, data):
         found = list(pool.map(model.predict_proba, [PROBES] * 40))
     np.testing.assert_allclose(found, [model.predict_proba(PROBES)] * 40, atol=1e-6)
     assert (torch.get_num_threads(), torch.backends.mkldnn.enabled) == before
+
+
+def test_a_prior_for_digits_as_text_is_never_given_to_the_wrong_class(new):
+    prior = {str(label): 1 + label for label in range(11)}
+    with pytest.raises(ValueError, match=r"each of \[0, 1, .*not {'0'"):
+        new(class_prior=prior).fit([f"text {n}" for n in range(22)], [*range(11)] * 2)

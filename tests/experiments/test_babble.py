@@ -37,6 +37,7 @@ POOL = as_candidates([Couple("", 0, (), text, tuple(names)) for text, *names in 
         ("neither 'wife' nor 'husband' is in the sentence", "011"),
         ("at least two of 'her', 'and', 'for' are between them", "100"),
         ("person1 and person2 are over here more than five words apart", "010"),
+        ("more than five words are between them", "010"),
         ("another person is between them", "010"),
         ("there are exactly three people in the sentence", "011"),
         ("a date is after person2", "100"),

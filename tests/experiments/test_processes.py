@@ -24,7 +24,7 @@ def settings(tiny):
     return {
         "datasets": "sample",
         "models": "parcus,nbow",
-        "splits": 6,
+        "splits": 4,
         "encoder": tiny,
         "train": True,
     }

@@ -7,7 +7,7 @@ import torch
 
 from parcus.data.registry import DATASETS
 from parcus.encoding import names
-from parcus.experiments import origin
+from parcus.experiments import origin, scheduling
 from parcus.experiments.plan import plan
 from parcus.experiments.registry import MODELS
 from parcus.experiments.run import Run
@@ -48,6 +48,7 @@ def test_an_edited_gate_is_retrained_and_no_row_is_lost(study, monkeypatch, caps
 
 
 def test_a_patch_reaches_runs_that_would_go_to_workers(tiny, tmp_path, three_classes, monkeypatch):
+    monkeypatch.setattr(scheduling, "_workers", lambda orders, device: 2)
     monkeypatch.setattr(Nbow, "forward", lambda self, texts: 0 * self.linear(texts.vectors))
     study = Study(three_classes, "nbow", splits=2, encoder=tiny, results_dir=tmp_path, train=True)
     assert study.rows(progress=False).score.tolist() == [33.333] * 2

@@ -1,10 +1,13 @@
 """What the notebooks' prose says of the committed runs. When one fails, rewrite that sentence."""
 
+import re
+
+import pandas as pd
 import pytest
 
 from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.study import Study
-from parcus.report import tables
+from parcus.report import gaps, tables
 from parcus.report.paper import paper_table
 from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
 
@@ -110,3 +113,31 @@ def test_08_the_lead_on_reviews_is_gone_at_200(rung):
     leads = paired(Study("movies", ["parcus", rung]).rows(), "movies", "parcus", rung)
     assert (leads[[10, 20, 50]].mean() > 3).all()
     assert Interval.of(leads[200]).above() == UNCLEAR
+
+
+def test_03_the_winner_closes_two_of_the_gaps():
+    both = [Study(("spouse", "movies"), "parcus", protocol=x).rows() for x in ("cpu", "paper")]
+    found = gaps.shortfalls(pd.concat(both)).set_index("cell")
+    cells = ["SPOUSE 10, paper", "SPOUSE 150, paper", "SPOUSE 300, paper", "MovieReview 200, cpu"]
+    assert found.index.tolist() == cells
+    means = found.map(lambda cell: float(re.match(r"[-+\d.]*", cell)[0] or "nan"))
+    gap = means["the paper"] - means.ours
+    winner, epochs = (means[x] / gap for x in ("winner − retrained", "100 − 500 epochs"))
+    assert winner.iloc[3] >= 1 and winner.iloc[2] > 0.5 and max(*winner[:2], *epochs[:2]) < 1
+    assert found.iloc[:2, 2:4].map(lambda cell: "[-" in cell).all(axis=None)
+    assert (means["threshold 0.55"].iloc[1:3] >= 9).all()
+
+
+def test_12_what_highlights_and_explanations_are_worth(rows):
+    reviews = Study("movies", ["loglinear-rationales", "loglinear-no-highlights"]).rows()
+    means = reviews.groupby(["model", "train_size"]).score.mean()
+    assert abs(means["loglinear-rationales", 50] - means["loglinear-no-highlights", 200]) < 1
+    quoted = paper_table().set_index(["model", "train_size"]).paper_mean
+    above = (means - quoted)["loglinear-rationales"].dropna()
+    assert (above > 0).all() and (above > 3).tolist() == [False, True, False]
+
+    spouse = pd.concat([rows, Study("spouse", "parcus-plus", 30).rows()]).query("train_size == 30")
+    babble = spouse[spouse.model == "babble-labble"].score
+    assert babble.mean() > quoted["babble-labble", 30] + 3 and babble.std() > 5
+    leads = [paired(spouse, "spouse", "babble-labble", x)[30] for x in ("parcus", "parcus-plus")]
+    assert [Interval.of(lead).above() for lead in leads] == [HOLDS, UNCLEAR]

@@ -28,6 +28,7 @@ GRAMMAR = """
     | [amount | NONE] KIND place                     -> counted
     | people amount UNIT _APART?                     -> apart
     | people amount UNIT _APART? _BOTH               -> apart
+    | amount UNIT _BETWEEN people                    -> gap
     | PERSON amount UNIT _APART? PERSON              -> away
     | people _CONTAINS amount UNIT                   -> long
     | people amount UNIT _LONG                       -> long
@@ -164,6 +165,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
     "some_occur": _some_occur,
     "counted": _counted,
     "apart": lambda _people, amount, unit: _compare(unit, form("between"), amount),
+    "gap": lambda amount, unit, _people: _compare(unit, form("between"), amount),
     "away": lambda _one, amount, unit, _other: _compare(unit, form("between"), amount),
     "long": lambda people, amount, unit: _names(people).map(lambda x: _compare(unit, x, amount)),
     "cased": lambda people, no, case: _names(people).negate(no).map(lambda x: form(case, x)),
