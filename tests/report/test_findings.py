@@ -1,12 +1,15 @@
 """What the notebooks' prose says of the committed runs. When one fails, rewrite that sentence."""
 
+import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.study import Study
+from parcus.project import results_folder
 from parcus.report import gaps, tables
 from parcus.report.paper import paper_table
 from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
@@ -131,7 +134,9 @@ def test_03_the_winner_closes_two_of_the_gaps():
 def test_12_what_highlights_and_explanations_are_worth(rows):
     reviews = Study("movies", ["loglinear-rationales", "loglinear-no-highlights"]).rows()
     means = reviews.groupby(["model", "train_size"]).score.mean()
-    assert abs(means["loglinear-rationales", 50] - means["loglinear-no-highlights", 200]) < 1
+    plain = means["loglinear-no-highlights"]
+    worth = np.exp(np.interp(means["loglinear-rationales", 50], plain, np.log(plain.index)))
+    assert round(worth / 50) == 3
     quoted = paper_table().set_index(["model", "train_size"]).paper_mean
     above = (means - quoted)["loglinear-rationales"].dropna()
     assert (above > 0).all() and (above > 3).tolist() == [False, True, False]
@@ -141,3 +146,14 @@ def test_12_what_highlights_and_explanations_are_worth(rows):
     assert babble.mean() > quoted["babble-labble", 30] + 3 and babble.std() > 5
     leads = [paired(spouse, "spouse", "babble-labble", x)[30] for x in ("parcus", "parcus-plus")]
     assert [Interval.of(lead).above() for lead in leads] == [HOLDS, UNCLEAR]
+
+
+@pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
+def test_11_no_idea_is_a_clear_gain(rows, idea):
+    """The notebook defines these models, and nbval checks that their rows are current."""
+    paths = (results_folder("reports") / f"runs/spouse/parcus-{idea}").glob("*.json")
+    both = pd.concat([rows, pd.DataFrame(json.loads(path.read_bytes()) for path in paths)])
+    changes = paired(both, "spouse", f"parcus-{idea}", "parcus")
+    few, more = (Interval.of(changes[size]) for size in FEW)
+    assert few.n == more.n == 10 and few.above() == UNCLEAR
+    assert 0 < more.low < 0.5 if idea == "euclidean" else more.high < 0
