@@ -213,7 +213,7 @@ def _verdicts(rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.reset_index(drop=True)
     found = [(group.__name__, claim) for group in GROUPS for claim in group(rows)]
     names, claims = zip(*found, strict=True)
-    return pd.DataFrame(corrected(claims)).assign(group=names)
+    return pd.DataFrame(corrected(claims)).assign(group=names, alone=[x.verdict for x in claims])
 
 
 def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
@@ -222,7 +222,11 @@ def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
     under_cpu = _verdicts(rows[rows.protocol == "cpu"])
     turns = (judged.verdict != under_cpu.verdict) & under_cpu.p.notna()
     judged.loc[turns, "evidence"] += "; the verdict under `cpu`: " + under_cpu.verdict[turns]
-    return judged
+    turns_alone = (judged.alone != under_cpu.alone) & under_cpu.p.notna() & ~turns
+    judged.loc[turns_alone, "evidence"] += (
+        "; alone and under `cpu`: " + under_cpu.alone[turns_alone]
+    )
+    return judged.drop(columns="alone")
 
 
 def changed_by_winners(rows: pd.DataFrame) -> list[Claim]:
