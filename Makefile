@@ -7,6 +7,8 @@ override PARCUS_DATA := $(shell cd "$(PARCUS_DATA)" 2>/dev/null && pwd || echo "
 export PARCUS_DATA
 endif
 
+# The repository's address, for the site's links to the code.
+REPOSITORY ?=
 SCOPE ?= quick
 INTO ?= reruns/$(SCOPE)
 INSTALLED := .venv/installed
@@ -36,14 +38,14 @@ rows: with-setfit  ## Train the planned rows that reports/runs/ lacks
 bench: $(INSTALLED)  ## Time a training step into reports/speed.csv
 	"$(BIN)/python" -m benchmarks step
 
-bench-all: with-setfit  ## Also encoding, whole cells, memory and SetFit, into reports/resources.csv
+bench-all: with-setfit  ## Also encoding, whole cells, memory, SetFit and the export
 	"$(BIN)/python" -m benchmarks
 
 with-setfit: $(INSTALLED)
 	"$(BIN)/pip" install --quiet --constraint requirements.lock --editable ".[setfit]"
 
 site: $(INSTALLED)  ## Render the notebooks and the manual into reports/site/
-	"$(BIN)/python" -m parcus.site
+	"$(BIN)/python" docs/site/build.py reports/site "$(REPOSITORY)"
 
 lab: $(INSTALLED)
 	"$(BIN)/jupyter" lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb

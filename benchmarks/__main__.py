@@ -4,7 +4,8 @@ import argparse
 
 import pandas as pd
 
-from benchmarks import classifier, pipeline, step
+from benchmarks import classifier, export, pipeline, step
+from benchmarks.timing import processor
 from parcus.files import write_atomically
 from parcus.project import results_folder
 
@@ -13,6 +14,8 @@ RESOURCES = {
     for job in (
         *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
         *(classifier.fitting, classifier.refitting, classifier.prediction, classifier.flatness),
+        *(classifier.against_setfit, classifier.many_classes, classifier.book),
+        *(export.exported, export.int8_accuracy),
     )
 }
 
@@ -30,16 +33,16 @@ def main() -> None:
             _update("speed.csv", pd.DataFrame([step.measure(*case) for case in step.CASES]))
         else:
             table = pd.DataFrame(RESOURCES[name]())
-            _update("resources.csv", table.assign(ratio=table.ours / table.reference_value))
+            table = table.assign(ratio=table.ours / table.reference_value, processor=processor())
+            _update("export.csv" if hasattr(export, name) else "resources.csv", table)
 
 
 def _update(name: str, table: pd.DataFrame) -> None:
     print(table.to_string(index=False))
     path = results_folder("reports") / name
     if path.exists():
-        table = (
-            pd.concat([pd.read_csv(path), table]).groupby("case", sort=False).last().reset_index()
-        )
+        both = pd.concat([pd.read_csv(path), table]).set_index("case")
+        table = both[~both.index.duplicated("last")].loc[both.index.unique()].reset_index()
     write_atomically(path, table.to_csv(index=False, float_format="%.4g", lineterminator="\n"))
 
 

@@ -1,18 +1,23 @@
-"""`ParcusClassifier` on tweets: the time to fit and to predict, and its working memory."""
+"""`ParcusClassifier`: the time to fit and to predict, and its working memory."""
 
 import tempfile
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import torch
 
 from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
+from parcus.data.intents import BANKING77, CLINC150
+from parcus.data.movies import MOVIES
 from parcus.data.social import TWEETS
+from parcus.encoding.encoder import Encoder
 from parcus.encoding.pretrained import load_pretrained
-from parcus.experiments.recipes.peers import SetFit, load_setfit
+from parcus.experiments.recipes.peers import SetFit, SetFitForManyClasses, load_setfit
 from parcus.experiments.run import MINILM
 from parcus.highlighting.labelling import Labelling
 
@@ -32,7 +37,7 @@ def refitting() -> Iterator[Measure]:
     with tempfile.TemporaryDirectory() as folder:
         job = Labelling(texts, range(3), Path(folder, "answers.jsonl"), "uncertain")
         seconds = side_by_side({"ours": lambda: job.answer(0)}, rounds=5)["ours"]
-    yield Measure("a highlighter's answer after 60 tweets", "s", seconds, "a noticeable wait", 1)
+    yield Measure("a highlighter's answer after 60 tweets", "s", seconds)
 
 
 def prediction() -> Iterator[Measure]:
@@ -54,6 +59,51 @@ def prediction() -> Iterator[Measure]:
 def flatness() -> Iterator[Measure]:
     few, many = (in_new_process(_peak, count) for count in (1000, 100_000))
     yield Measure("peak memory, predicting 100000 texts", "MiB", many, "1000 texts", few)
+
+
+def against_setfit() -> Iterator[Measure]:
+    """As `fitting`, with many classes."""
+    train = list(BANKING77.draw(385, 0, 0).train)
+    ours = side_by_side({"ours": lambda: ParcusClassifier(MINILM, device="cpu").fit(train)}, 3)
+    model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
+    SetFitForManyClasses().fit(model, train, seed=0)
+    theirs = time.perf_counter() - start
+    yield Measure("fitting Banking77, 5 a class", "s", ours["ours"], "SetFit", theirs)
+
+
+def many_classes() -> Iterator[Measure]:
+    whole, encoding, peak = in_new_process(_large_fit)
+    case = "fitting 150 classes, 1500 labelled and 10000 unlabelled texts"
+    yield Measure(case, "s", whole, "its encoding", encoding)
+    yield Measure("peak memory of that fit", "MiB", peak)
+
+
+def book() -> Iterator[Measure]:
+    yield Measure("peak memory, explaining 200000 words", "MiB", in_new_process(_explain_book))
+
+
+def _large_fit() -> tuple[float, float, float]:
+    train, encode, spent = CLINC150.draw(1500, 0, 0).train, Encoder.encode, []
+    others = sorted({x.text for x in CLINC150.load().train} - {x.text for x in train})[:10_000]
+    descriptions = dict(enumerate(CLINC150.descriptions()))
+    classifier = ParcusClassifier(descriptions=descriptions, device="cpu")
+    ParcusClassifier(device="cpu").fit_quietly(train[:2])  # loads the encoder
+
+    def timed(*arguments: Any) -> Any:
+        start, encoded = time.perf_counter(), encode(*arguments)
+        spent.append(time.perf_counter() - start)
+        return encoded
+
+    start = time.perf_counter()
+    with patch.object(Encoder, "encode", timed):
+        _, peak = peak_memory(lambda: classifier.fit(train, unlabelled=others))
+    return time.perf_counter() - start, sum(spent), peak
+
+
+def _explain_book() -> float:
+    classifier = ParcusClassifier(device="cpu").fit(TWEETS.draw(24, 0, 0).train)
+    words = " ".join(example.text for example in MOVIES.load().train[:400]).split()[:200_000]
+    return peak_memory(lambda: classifier.explain(" ".join(words)))[1]
 
 
 def _fitted() -> ParcusClassifier:

@@ -13,6 +13,7 @@ from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import BATCH_TOKENS, chunks, load_encoder
 from parcus.experiments.registry import PARCUS
 from parcus.experiments.run import BERT
+from parcus.experiments.scheduling import WORKER_BYTES
 from parcus.experiments.trial import Trial
 from parcus.training.grids import expand
 
@@ -56,7 +57,9 @@ def cells() -> Iterator[Measure]:
 def memory() -> Iterator[Measure]:
     _trial("movies", 200)
     peak = in_new_process(_largest_cell)
-    yield Measure("peak memory, movies 200", "MiB", peak, "the limit", 4096)
+    yield Measure(
+        "peak memory, movies 200", "MiB", peak, "what a worker is given", WORKER_BYTES / 2**20
+    )
 
 
 def growth() -> Iterator[Measure]:

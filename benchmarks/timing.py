@@ -1,10 +1,14 @@
 """Fair measures of time and memory on a busy machine."""
 
+import math
 import multiprocessing
+import platform
+import re
 import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -15,8 +19,23 @@ class Measure(NamedTuple):
     case: str
     unit: str
     ours: float
-    reference: str
-    reference_value: float
+    reference: str = ""
+    reference_value: float = math.nan
+
+
+def processor() -> str:
+    """Its name, and the instructions that decide the speed of 8-bit products."""
+    source = Path("/proc/cpuinfo")
+    info = source.read_text() if source.exists() else ""
+    name = re.search(r"model name\s*: (.+)", info)
+    known = {
+        "amx_int8": "AMX",
+        "avx512_vnni": "AVX-512 VNNI",
+        "avx_vnni": "AVX-VNNI",
+        "avx2": "AVX2",
+    }
+    best = [title for flag, title in known.items() if flag in info.split()][:1]
+    return ", ".join([name[1] if name else platform.machine(), *best])
 
 
 def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:

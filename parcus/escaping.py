@@ -3,9 +3,22 @@
 import html
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 _SIGNED_NUMBER = re.compile(r"[+-]([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)? ?%?")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Of a table, with a second and smaller line."""
+
+    text: str
+    below: str = ""
+    strong: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} / {self.below}" if self.below else self.text
 
 
 def for_html(text: Any) -> str:
@@ -40,5 +53,8 @@ def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:
 
 def _unbroken(cell: Any) -> str:
     """A score and its interval stay on one line."""
-    is_figure = re.fullmatch(r"[-+\d.,±()\[\] †‡*]+|not run", str(cell))
+    if isinstance(cell, Cell):
+        text = f"<b>{_unbroken(cell.text)}</b>" if cell.strong else _unbroken(cell.text)
+        return text + f"<br><small>{_unbroken(cell.below)}</small>" * bool(cell.below)
+    is_figure = re.fullmatch(r"(paper: )?([-+\d.,±()\[\] †‡*]+|not run|illegible)", str(cell))
     return for_html(cell).replace(" ", "&nbsp;") if is_figure else for_html(cell)

@@ -5,9 +5,10 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 PathLike = str | os.PathLike[str]
 
@@ -18,8 +19,9 @@ def cache_dir() -> Path:
     return Path(os.environ.get("PARCUS_CACHE") or os_cache("parcus"))
 
 
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Leave either the old file or the whole new one, whenever the process dies.
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Leaves either the old file or the whole new one, whenever the process dies.
 
     A file that is replaced keeps its permissions.
     """
@@ -28,7 +30,7 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
@@ -38,10 +40,20 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def json_lines(records: Iterable[Any]) -> bytes:
-    # Half a surrogate pair has no UTF-8 form, and its backslash form is valid JSON.
-    lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    return lines.encode("utf-8", "backslashreplace")
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """Call it before any work: an output may be an input under another name."""
+    sources = [Path(source).expanduser() for source in inputs]
+    for output in outputs:
+        for source in sources:
+            if output.exists() and source.exists() and output.samefile(source):
+                raise FileExistsError(
+                    f"Writing {output} would overwrite the input {source}. Write somewhere else."
+                )
 
 
 def digest(*values: Any) -> str:
@@ -53,6 +65,6 @@ def derive_seed(*values: Any) -> int:
     return int(digest(*values)[:7], 16)
 
 
-def shuffled(count: int, *seeds: int) -> list[int]:
+def shuffled(count: int, *seeds: int | str) -> list[int]:
     """Sorting by hash, unlike a random generator, is stable across library versions."""
     return sorted(range(count), key=lambda place: digest(*seeds, place))

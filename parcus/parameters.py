@@ -31,6 +31,12 @@ def as_mapping(name: str, value: Any) -> dict[Any, Any] | None:
     return found
 
 
+def as_descriptions(value: Any) -> str | dict[Any, Any] | None:
+    if isinstance(value, str) and value.lower() in ("labels", "none"):
+        return "labels" if value.lower() == "labels" else None
+    return as_mapping('descriptions, unless it is "labels" or None,', value)
+
+
 def as_names(value: Any) -> list[Any] | None:
     """As `as_list`, for names that may hold spaces."""
     if not isinstance(value, str):

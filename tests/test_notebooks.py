@@ -46,7 +46,7 @@ def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
     assert study.train and study.runs() and study.results_dir != ROOT / "reports"
 
 
-@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9, 11])
+@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13])
 @pytest.mark.filterwarnings("ignore:Found no row")
 def test_without_rows_it_says_not_run(number, tmp_path, capsys):
     defaults, *cells = (cell.source for cell in code_cells(NOTEBOOKS[number]))

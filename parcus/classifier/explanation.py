@@ -1,16 +1,18 @@
-"""Why a classifier decided as it did, and what it looks for: as data, and in colour."""
+"""Why a classifier decided as it did: as data, and in colour."""
 
-import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parcus.data.example import Span, word_spans
+from parcus.classifier.targets import Target
+from parcus.classifier.verdict import Verdict
+from parcus.data.example import in_prose, word_spans
 from parcus.encoding.tokens import Tokens
-from parcus.escaping import for_html, html_table
+from parcus.escaping import for_html
+from parcus.portable.words import by_word, deciding_words
 
 
 class Word(NamedTuple):
@@ -22,26 +24,40 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """`baseline` plus all the words' shares is the log-odds of `label` against `rival`."""
+    """`baseline` plus all the words' shares is the log-odds of `label` against `rival`.
+
+    With several labels, `label` is a list, there is no `rival`, and the sum is that of the labels'
+    own log-odds. `by_class` then explains each of them alone.
+    """
 
     text: str
     label: Any
-    rival: Any  # the second likeliest class
+    rival: Any  # the likeliest other class
     probabilities: dict[Any, float]
     baseline: float
     words: list[Word]
+    has_evidence: bool = True  # False where the encoder knows no word of the text
+    needs_review: bool = False
+    by_class: dict[Any, "Explanation"] = field(default_factory=dict)
 
     @property
     def confidence(self) -> str:
         """The class's probability in words. It is never rounded up to certainty."""
+        if isinstance(self.label, list):
+            none = f"each under {max(self.probabilities.values()) + 0.005:.0%}"
+            return ", ".join(why.confidence for why in self.by_class.values()) or none
         probability = self.probabilities[self.label]
         return "over 99%" if probability > 0.99 else f"{probability:.0%}"
 
     def deciding_words(self, count: int = 3) -> list[str]:
-        """The strongest words for the predicted class, without those under a fifth of the first."""
-        ranked = sorted((x for x in self.words if _is_word(x.word)), key=lambda x: -x.share)
-        strong = [w.word for w in ranked if w.share > 0 and w.share >= ranked[0].share / 5]
-        return list(dict.fromkeys(strong))[:count]
+        """The strongest words for the `label`, without those under a fifth of the first."""
+        return deciding_words([x.word for x in self.words], [x.share for x in self.words], count)
+
+    def to_dict(self, shares: bool = False) -> dict[str, Any]:
+        """The answer as an exported model gives it."""
+        answer = {"label": self.label, "probabilities": self.probabilities}
+        answer |= {"needs_review": self.needs_review, "deciding_words": self.deciding_words()}
+        return answer | {"words": [(x.word, x.share) for x in self.words]} if shares else answer
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.words, columns=list(Word._fields))
@@ -51,6 +67,8 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         """Blue and bold is for, orange and italic against. The type still shows without CSS."""
+        if self.by_class:
+            return "".join(why._repr_html_() for why in self.by_class.values())
         largest = max((abs(word.share) for word in self.words), default=0) or 1
         pieces, position = [], 0
         for word, start, end, share in self.words:
@@ -63,57 +81,44 @@ class Explanation:
                 shown = f'<span style="{style}" title="{share:+.1f}">{shown}</span>'
             pieces += [for_html(self.text[position:start]).replace("\n", "<br>"), shown]
             position = end
-        verdict = f"<b>{for_html(self.label)}</b> ({self.confidence})"
+        pieces.append(for_html(self.text[position:]))
+        verdict = f"<b>{for_html(in_prose(self.label))}</b> ({self.confidence})"
+        verdict += "" if self.rival is None else f", against {for_html(self.rival)}"
+        verdict += "" if self.has_evidence else ", without evidence"
         return (
-            f'<div style="line-height:1.7;margin:0.4em 0"><small>{verdict}, '
-            f'against {for_html(self.rival)}</small><div dir="auto">{"".join(pieces)}</div></div>'
+            f'<div style="line-height:1.7;margin:0.4em 0"><small>{verdict}</small>'
+            f'<div dir="auto">{"".join(pieces)}</div></div>'
         )
 
 
-class Concept(NamedTuple):
-    label: Any  # the class that it speaks for
-    words: list[str]  # the nearest words of the training texts
-    weight: float
+def explanation(
+    tokens: Tokens,
+    contributions: NDArray[Any],
+    baselines: NDArray[Any],
+    verdict: Verdict,
+    target: Target,
+    asked: int | None,
+) -> Explanation:
+    """Of one text's `verdict`, or of the class that is `asked` for."""
+    classes, chances = target.classes, verdict.probabilities[0].numpy()
+    spans, alone = word_spans(tokens.text), np.eye(len(classes))
 
+    def of(label: Any, contrast: NDArray[Any], **parts: Any) -> Explanation:
+        shares = by_word(spans, tokens.offsets, contributions @ contrast[:, None])[:, 0].tolist()
+        words = [Word(tokens.text[a:b], a, b, x) for (a, b), x in zip(spans, shares, strict=True)]
+        rival = None if target.several else classes[contrast.argmin()]
+        probabilities = dict(zip(classes, chances.tolist(), strict=True))
+        flags = (bool(verdict.has_evidence), bool(verdict.needs_review))
+        baseline = float(baselines @ contrast)
+        return Explanation(
+            tokens.text, label, rival, probabilities, baseline, words, *flags, **parts
+        )
 
-class Concepts(list[Concept]):
-    def __repr__(self) -> str:
-        return "\n".join(f"{concept.label!r}: {', '.join(concept.words)}" for concept in self)
-
-    def _repr_html_(self) -> str:
-        lines = [(concept.label, ", ".join(concept.words)) for concept in self]
-        return html_table(["speaks for", "nearest words"], lines)
-
-
-def by_word(tokens: Tokens, values: NDArray[Any]) -> tuple[list[Span], NDArray[Any]]:
-    """The text's words, and the sums of their tokens' rows of `values`. No token is left out."""
-    spans = word_spans(tokens.text)
-    sums = np.zeros((len(spans), values.shape[1]))
-    if spans:
-        starts, ends = np.array(spans).T
-        firsts = ends.searchsorted(tokens.offsets[:, 0], "right").clip(max=len(spans) - 1)
-        lasts = np.maximum(starts.searchsorted(tokens.offsets[:, 1]), firsts + 1)
-        for first, last, row in zip(firsts, lasts, values, strict=True):
-            sums[first:last] += row / (last - first)  # a token may cover several characters
-    return spans, sums
-
-
-def nearest_words(encoded: list[Tokens], matches: NDArray[Any], count: int = 30) -> list[list[str]]:
-    """For each column of the tokens' `matches`, the words with the highest mean."""
-    totals: dict[str, Any] = {}
-    counted = np.column_stack([matches, np.ones(len(matches))])
-    pieces = np.split(counted, np.cumsum([len(tokens) for tokens in encoded])[:-1])
-    for tokens, own in zip(encoded, pieces, strict=True):
-        for (start, end), row in zip(*by_word(tokens, own), strict=True):
-            word = tokens.text[start:end].lower()
-            if row[-1] and _is_word(word):
-                totals[word] = totals.get(word, 0) + row
-    return [
-        sorted(totals, key=lambda word: -totals[word][k] / totals[word][-1])[:count]
-        for k in range(matches.shape[1])
-    ]
-
-
-def _is_word(text: str) -> bool:
-    """Punctuation takes on its sentence's meaning in the encoder, but tells a reader nothing."""
-    return text[0].isalnum() or unicodedata.category(text[0]) == "So"
+    if asked is not None:
+        rival = np.where(alone[asked], -1, chances).argmax()
+        return of(classes[asked], alone[asked] - alone[rival] * (not target.several))
+    contrast = verdict.contrast[0].numpy()
+    if not target.several:
+        return of(classes[contrast.argmax()], contrast)
+    by_class = {classes[place]: of(classes[place], alone[place]) for place in contrast.nonzero()[0]}
+    return of(list(by_class), contrast, by_class=by_class)

@@ -3,7 +3,8 @@
 import math
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from numbers import Real
 from statistics import fmean
 from typing import Any
@@ -11,7 +12,16 @@ from typing import Any
 import pandas as pd
 import regex
 
-from parcus.data.example import Example, Span, checked_span, find_phrase, is_offset_pair
+from parcus.classifier.targets import as_label, is_missing, renumbered
+from parcus.data.example import (
+    Example,
+    Mark,
+    Span,
+    checked_span,
+    classes_in,
+    find_phrase,
+    is_offset_pair,
+)
 
 
 def as_rows(name: str, values: Any) -> list[Any]:
@@ -26,8 +36,8 @@ def as_rows(name: str, values: Any) -> list[Any]:
     return list(convert() if convert else values)
 
 
-def as_texts(values: Any) -> list[str]:
-    texts = [row.text if isinstance(row, Example) else row for row in as_rows("texts", values)]
+def as_texts(values: Any, name: str = "texts") -> list[str]:
+    texts = [row.text if isinstance(row, Example) else row for row in as_rows(name, values)]
     for row, text in enumerate(texts):
         if is_missing(text):
             raise ValueError(f"The text in row {row} is missing ({text!r}). Fill or drop the row.")
@@ -37,15 +47,15 @@ def as_texts(values: Any) -> list[str]:
 
 
 def as_examples(texts: Any, labels: Any, highlights: Any = None) -> list[Example]:
-    """`texts` may be `Example`s, which bring their own labels and highlights."""
+    """`texts` may be `Example`s, which bring their own labels, or none, and highlights."""
     rows = as_rows("texts", texts)
-    strings = as_texts(rows)
+    strings, may_lack_labels = as_texts(rows), labels is None
     if labels is None:
         if not all(isinstance(row, Example) for row in rows):
             raise ValueError("Labels are needed: fit(texts, labels), or fit(examples).")
         labels = [row.label for row in rows]
     if highlights is None:
-        highlights = [row.highlights if isinstance(row, Example) else None for row in rows]
+        highlights = [_own_highlights(row) for row in rows]
     columns = {"labels": as_rows("labels", labels), "highlights": as_rows("highlights", highlights)}
     for name, column in columns.items():
         if len(column) != len(rows):
@@ -53,34 +63,38 @@ def as_examples(texts: Any, labels: Any, highlights: Any = None) -> list[Example
                 f"There are {len(rows)} texts but {len(column)} {name}: give one a text."
             )
     examples, lost = [], []
-    for row, (text, label, marks) in enumerate(zip(strings, *columns.values(), strict=True)):
-        spans, phrases = _spans(row, text, marks)
-        examples.append(Example(text, as_label(row, label), spans))
-        lost += [f"{phrase!r} in row {row}" for phrase in phrases]
+    for row, (text, label, cell) in enumerate(zip(strings, *columns.values(), strict=True)):
+        label = None if may_lack_labels and is_missing(label) else as_label(row, label)
+        marks: list[Mark] = []
+        by_class = cell if isinstance(cell, Mapping) else {None: cell}
+        for owner, own in by_class.items():
+            spans, phrases = _spans(row, text, own)
+            if spans and None not in (owner, label) and owner not in classes_in(label):
+                raise ValueError(f"Row {row} has highlights for {owner!r}, but not that label.")
+            marks += [(span, owner if isinstance(label, tuple) else None) for span in spans]
+            lost += [f"{phrase!r} in row {row}" for phrase in phrases]
+        examples.append(Example.with_marks(text, label, marks))
     if lost:
-        more = f" and {len(lost) - 20} more" if len(lost) > 20 else ""
-        message = f"These highlights were not found, and are ignored: {', '.join(lost[:20])}{more}."
+        message = f"These highlights were not found, and are ignored: {listed(lost)}."
         warnings.warn(message, stacklevel=3)
+    if any(isinstance(example.label, tuple) for example in examples):
+        return [x if x.label is None else replace(x, label=classes_in(x.label)) for x in examples]
     return examples
 
 
-def classes_of(examples: list[Example]) -> list[Any]:
-    classes = list(dict.fromkeys(example.label for example in examples))
-    if len({isinstance(label, str) for label in classes}) > 1:
-        raise ValueError(f"The labels mix text and numbers: {classes[:10]}. Use one kind.")
-    if len(classes) < 2:
-        found = f"only one class, {classes[0]!r}" if classes else "no examples"
-        raise ValueError(f"Training needs at least two classes, but there is {found}.")
-    return sorted(classes)
+def listed(items: list[str]) -> str:
+    return ", ".join(items[:20]) + f" and {len(items) - 20} more" * (len(items) > 20)
 
 
 def doubts(examples: list[Example]) -> list[str]:
     """What may be wrong with a training set, though it trains."""
     rows: dict[str, list[int]] = defaultdict(list)
     for row, example in enumerate(examples):
-        rows[example.text].append(row)
+        rows[example.text] += [row] * (example.label is not None)
     torn = [own for own in rows.values() if len({examples[row].label for row in own}) > 1]
-    counts = Counter(label for _, label in {(example.text, example.label) for example in examples})
+    counts = Counter(
+        name for _, name in {(x.text, c) for x in examples for c in classes_in(x.label)}
+    )
     lone = sorted(label for label, count in counts.items() if count == 1)
     found = []
     if lone:
@@ -108,30 +122,16 @@ def merge_copies(
     copies = defaultdict(list)
     for example, weight in zip(examples, weights, strict=True):
         if weight:
-            copies[example.text, example.label].append((example.highlights, weight))
+            copies[example.text, example.label].append((example.marks, weight))
     merged = [
-        Example(text, label, tuple(span for spans, _ in own for span in spans))
+        Example.with_marks(text, label, (mark for marks, _ in own for mark in marks))
         for (text, label), own in copies.items()
     ]
     return merged, [fmean(weight for _, weight in own) for own in copies.values()]
 
 
-def renumbered(names: Collection[Any], classes: list[Any]) -> dict[Any, Any]:
-    """Each name's class. Some of scikit-learn's tools replace the labels by their ranks."""
-    are_ranks = all(type(label) is int and 0 <= label < len(names) for label in classes)
-    is_sortable = len({isinstance(name, str) for name in names}) == 1
-    as_given = {name: name for name in names}
-    if set(names) == set(classes) or not (are_ranks and is_sortable):
-        return as_given
-    ranks = {name: rank for rank, name in enumerate(sorted(names))}
-    # "10" ranks third among "0" to "10", and nothing tells whether it means that or 10.
-    spell_the_classes = set(names) == set(map(str, classes))
-    is_ambiguous = spell_the_classes and any(name != str(rank) for name, rank in ranks.items())
-    return as_given if is_ambiguous else ranks
-
-
-def mostly_not_latin(examples: list[Example]) -> bool:
-    text = "".join(example.text[:200] for example in examples[:200])
+def mostly_not_latin(texts: list[str]) -> bool:
+    text = "".join(text[:200] for text in texts[:200])
     return 2 * len(regex.findall(r"\p{Latin}", text)) < len(regex.findall(r"\p{L}", text))
 
 
@@ -149,17 +149,11 @@ def class_shares(class_prior: Any, classes: list[Any]) -> list[float] | None:
     return [float(shares[label]) for label in classes]
 
 
-def is_missing(value: Any) -> bool:
-    return value is None or (pd.api.types.is_scalar(value) and bool(pd.isna(value)))
-
-
-def as_label(row: int, label: Any) -> Any:
-    if is_missing(label):
-        raise ValueError(f"The label in row {row} is missing ({label!r}). Fill or drop the row.")
-    label = label.item() if getattr(label, "shape", None) == () else label
-    if not isinstance(label, str | int | float):
-        raise TypeError(f"The label in row {row} must be a string, number or boolean: {label!r}.")
-    return label
+def _own_highlights(row: Any) -> dict[Any, list[Span]]:
+    found = defaultdict(list)
+    for span, name in row.marks if isinstance(row, Example) else ():
+        found[name].append(span)
+    return found
 
 
 def _spans(row: int, text: str, marks: Any) -> tuple[tuple[Span, ...], list[str]]:

@@ -6,28 +6,33 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from parcus.classifier.lesson import Lesson
 from parcus.models.base import TextModel
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
 from parcus.plus.calibration import best_shift
-from parcus.plus.fit import fit_plus
-from parcus.plus.model import ParcusPlus
+from parcus.plus.fit import fit_with
+from parcus.plus.model import ParcusPlus, pieces
+from parcus.plus.review import Record
 from parcus.training import grids
 from parcus.training.search import fit_grid, select
 from parcus.training.trainer import predict
 
-Labelled = tuple[Texts, Tensor]
-
 
 class Method(Protocol):
-    """A text's logits are the sum of its tokens' `contributions`, plus `bias`."""
+    """A text's logits are `bias` plus its tokens' `contributions`; without tokens, `prior`."""
 
     bias: Tensor
+    prior: Tensor
+    record: Record
 
     @property
     def model(self) -> TextModel: ...
 
     def contributions(self, texts: Texts) -> Tensor: ...
+
+    def contributions_alone(self, x: Tensor) -> Tensor:
+        """Of one text's vectors."""
 
     def matches(self, x: Tensor) -> Tensor:
         """Tokens × concepts."""
@@ -37,24 +42,34 @@ class Method(Protocol):
 
 
 class PlusMethod:
-    def __init__(self, model: ParcusPlus) -> None:
-        self.model, self.bias = model, model.bias
-        self.contributions, self.matches = model.contributions, model.matches
+    """To a user, a class has one concept: those from its labels and its highlights together."""
+
+    def __init__(self, model: ParcusPlus, record: Record) -> None:
+        self.model, self.bias, self.prior, self.record = model, model.bias, model.prior, record
 
     @classmethod
-    def fit(
-        cls, train: Labelled, weights: Tensor, validation: Labelled | None, seed: int, device: str
-    ) -> Method:
-        return cls(fit_plus(*train, validation, text_weights=weights))
+    def fit(cls, lesson: Lesson, seed: int, device: str) -> Method:
+        train, validation = lesson.train, lesson.validation
+        return cls(*fit_with(lesson.extras, *train, validation, text_weights=lesson.weights))
 
     @classmethod
-    def restore(cls, state: Mapping[str, Tensor]) -> Method:
-        model = ParcusPlus(*reversed(state["prototypes"].shape))
+    def restore(cls, state: Mapping[str, Tensor], record: Record) -> Method:
+        concepts, dimensions = state["prototypes"].shape
+        model = ParcusPlus(dimensions, len(state["bias"]), concepts)
         model.load_state_dict(state)
-        return cls(model)
+        return cls(model, record)
+
+    def contributions(self, texts: Texts) -> Tensor:
+        return self.model.contributions(texts)
+
+    def contributions_alone(self, x: Tensor) -> Tensor:
+        return self.model.contributions_alone(x)
+
+    def matches(self, x: Tensor) -> Tensor:
+        return self.model.matches(x) @ self.model.weights.clamp(min=1e-12)
 
     def concept_weights(self) -> Tensor:
-        return self.model.weights.diag()
+        return self.model.weights.sum(0).clamp(min=1e-12).diag()
 
 
 class PaperMethod:
@@ -62,15 +77,14 @@ class PaperMethod:
 
     def __init__(self, model: Parcus, bias: Tensor) -> None:
         self.model, self.bias = model.double().requires_grad_(False).eval(), bias.double()
+        self.prior, self.record = self.bias, Record.empty(model.prototypes.shape[1])
 
     @classmethod
-    def fit(
-        cls, train: Labelled, weights: Tensor, validation: Labelled | None, seed: int, device: str
-    ) -> Method:
+    def fit(cls, lesson: Lesson, seed: int, device: str) -> Method:
         """With a validation set, the best of Table 2's grid; without, one fixed configuration."""
-        if not torch.allclose(weights, torch.ones_like(weights)):
+        if not torch.allclose(lesson.weights, torch.ones_like(lesson.weights)):
             raise ValueError("The paper's method can't weigh texts within a class. Use 'plus'.")
-        texts, labels = train
+        (texts, labels), validation = lesson.train, lesson.validation
         configs = grids.expand(grids.PARCUS_GRID if validation else grids.PARCUS_FIXED)
         classes = int(labels.max()) + 1
         models = fit_grid(
@@ -91,18 +105,22 @@ class PaperMethod:
             best = select(logits, truth, "macro-f1").place
             bias = best_shift(logits[best].double(), truth)
         model = models[best]
-        assert isinstance(model, Parcus)
-        return cls(model, bias)
+        assert isinstance(model, Parcus) and lesson.extras.log_odds is not None
+        return cls(model, bias + lesson.extras.log_odds)
 
     @classmethod
-    def restore(cls, state: Mapping[str, Tensor]) -> Method:
+    def restore(cls, state: Mapping[str, Tensor], record: Record) -> Method:
         prototypes, dimensions = state["prototypes"].shape
         model = Parcus(dimensions, len(state["linear.weight"]), prototypes).double()
         model.load_state_dict({name: x for name, x in state.items() if name != "bias"})
         return cls(model, state["bias"])
 
     def contributions(self, texts: Texts) -> Tensor:
-        return self.model.token_logits(texts.vectors.double())
+        parts = [self.contributions_alone(x) for _, x in pieces(texts)]
+        return torch.cat(parts)
+
+    def contributions_alone(self, x: Tensor) -> Tensor:
+        return self.model.token_logits(x)
 
     def matches(self, x: Tensor) -> Tensor:
         cosines = self.model.similarity(x.double())

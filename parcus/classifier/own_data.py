@@ -9,16 +9,20 @@ from typing import Any
 
 import pandas as pd
 
-from parcus.classifier.audit import Audit
+from parcus.classifier.audit import Audit, AuditOfSeveral
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.explanation import Explanation
-from parcus.classifier.predictions import check_outputs
-from parcus.data.example import Example
+from parcus.classifier.material import gather
+from parcus.data.example import Example, in_prose, in_words, spelt_out
 from parcus.data.sample import SAMPLE_FILE
+from parcus.files import check_outputs
+from parcus.parameters import as_descriptions
 from parcus.reading.answers import Given
 from parcus.reading.labels import FILE, HIGHLIGHTER, Labels, given_by
 from parcus.reading.log import ReadWarning
 from parcus.reading.reader import Examples, read_examples
+
+WIDEST_TABLE = 12  # classes
 
 
 def paths(train_file: Any, predict_file: Any, output_dir: Any) -> tuple[Path, Path, Path]:
@@ -56,17 +60,48 @@ def labelled(examples: Sequence[Example]) -> list[Example]:
     return found
 
 
+def descriptions_for(descriptions: Any, classes: Sequence[Any] | None) -> Any:
+    """From the notebook's parameters. Named classes count even before they have a labelled text."""
+    descriptions = as_descriptions(descriptions)
+    if descriptions == "labels" and classes:
+        return {name: in_words(name) for name in classes if in_words(name)} or None
+    return descriptions
+
+
+def evidence(classifier: ParcusClassifier, examples: Sequence[Example]) -> str:
+    """Says all that the classifier learns from."""
+    material = gather(classifier.get_params(), list(examples), [], None, None)
+    described = sum(bool(text.strip()) for text in material.guidance.descriptions.values())
+    kind = "names" if classifier.descriptions == "labels" else "descriptions"
+    counts = {
+        "labelled texts": len(material.examples),
+        "of them with highlights": sum(bool(x.highlights) for x in material.examples),
+        "unlabelled texts": len(material.unlabelled),
+        f"classes' {kind}": described,
+        "given words": sum(map(len, material.guidance.words.values())),
+    }
+    parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+    return f"It learns from: {', '.join(parts)}."
+
+
 def score_table(audit: Audit) -> pd.DataFrame:
+    scores = audit.scores()
+    if not any(example.highlights for example in audit.examples):
+        scores = scores.iloc[1:2]
     return pd.DataFrame(
-        {"": name, "balanced accuracy (%)": f"{round(score)}"}
+        {"": name, f"{audit.metric} (%)": f"{round(score)}"}
         | {"95% interval": f"{round(low)} to {round(high)}"}
-        for name, score, low, high in audit.scores().itertuples()
+        for name, score, low, high in scores.itertuples()
     )
 
 
 def confusion_table(audit: Audit) -> pd.DataFrame:
-    table = audit.confusion().rename(columns="predicted {}".format)
-    return table.reset_index(names="labelled")
+    """With many classes, only the commonest mistakes."""
+    counts = audit.confusion()
+    if isinstance(audit, AuditOfSeveral) or len(counts) <= WIDEST_TABLE:
+        return counts.rename(columns="predicted {}".format).reset_index(names="labelled")
+    pairs = counts.reset_index(names="labelled").melt("labelled", None, "predicted", "texts")
+    return pairs.query("labelled != predicted and texts > 0").nlargest(WIDEST_TABLE, "texts")
 
 
 def suspect_table(
@@ -77,8 +112,8 @@ def suspect_table(
         (
             _rows(file.get(example.text, Given()).rows),
             example.text if whole else _shortened(example.text),
-            example.label,
-            f"{guess} ({probability:.0%})",
+            spelt_out(example.label),
+            f"{in_prose(guess)} ({probability:.0%})",
         )
         for example, guess, probability in audit.suspects(count)
     ]
@@ -111,14 +146,15 @@ def some_explained(classifier: ParcusClassifier, examples: Examples) -> list[Exp
     """Among the first texts, the first two of each predicted class."""
     found: dict[Any, list[Explanation]] = {}
     for why in classifier.explain_all(examples[:30]):
-        found.setdefault(why.label, []).append(why)
-    return [why for own in found.values() for why in own[:2]]
+        found.setdefault(spelt_out(why.label), []).append(why)
+    return [why for own in found.values() for why in own[:2]][:10]
 
 
 def preview(table: pd.DataFrame, new: Examples, classifier: ParcusClassifier) -> pd.DataFrame:
     """The first predictions, without the probabilities."""
-    added = table.iloc[:, [-len(classifier.classes_) - 2, -1]].loc[new.rows[:6]]
-    return added.assign(text=[_shortened(x.text) for x in new[:6]]).iloc[:, [2, 0, 1]]
+    added = table.iloc[:, [-len(classifier.classes_) - 3, -2, -1]].loc[new.rows[:6]].map(spelt_out)
+    added.insert(0, "text", [_shortened(example.text) for example in new[:6]])
+    return added
 
 
 def _shortened(text: str) -> str:

@@ -13,18 +13,22 @@ import pandas as pd
 from parcus.classifier import own_data
 from parcus.classifier.audit import Audit
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.predictions import check_outputs, labelled_copy, predictions
+from parcus.classifier.predictions import labelled_copy, predictions
+from parcus.classifier.trained import ACCURACY
 from parcus.classifier.writing import KINDS, write_table
 from parcus.data.example import Example
 from parcus.data.sample import SAMPLE_FILE
+from parcus.files import check_outputs, shuffled
 from parcus.reading.answers import AnswersFile
 from parcus.reading.labels import HIGHLIGHTER, Labels, given_by, reconcile
 from parcus.reading.log import ReadError, ReadWarning
 from parcus.reading.reader import Examples, read_examples
 
 _OPTION = re.compile(
-    r"\b(encoding|separator|sheet|format|offsets|markup|label_from_spans)=([\w'-]*)"
+    r"\b(encoding|separator|sheet|format|offsets|markup|label_from_spans|label_separator|multi_label)"
+    r"=('[^']*'|[\w-]*)"
 )
+MOST_UNLABELLED = 10_000  # more would cost minutes, and add little
 
 
 class Workspace:
@@ -78,6 +82,15 @@ class Workspace:
     def labelled(self) -> list[Example]:
         return own_data.labelled(list(self.labels().examples.values()))
 
+    def training(self, classifier: ParcusClassifier) -> list[Example]:
+        """The labelled texts, then the unlabelled."""
+        labelled = self.labels().examples
+        if not isinstance(classifier.descriptions, Mapping):  # which would do without labels
+            own_data.labelled(list(labelled.values()))
+        others = list(dict.fromkeys(x.text for x in self.examples if x.text not in labelled))
+        kept = sorted(shuffled(len(others))[:MOST_UNLABELLED])
+        return [*labelled.values(), *(Example(others[place]) for place in kept)]
+
     def save_model(self, classifier: ParcusClassifier) -> None:
         """A different model that was there is kept, under the next free number."""
         index = self.model_path / "model.json"
@@ -96,9 +109,11 @@ class Workspace:
         table = own_data.suspect_table(audit, self.examples, count=None, whole=True)
         self._write(table, self._outputs[1], "all the suspect labels")
 
-    def save_predictions(self, classifier: ParcusClassifier) -> pd.DataFrame:
+    def save_predictions(
+        self, classifier: ParcusClassifier, accuracy: float = ACCURACY
+    ) -> pd.DataFrame:
         labels = self.labels()
-        table = predictions(classifier, self.new, labels)
+        table = predictions(classifier, self.new, labels, accuracy)
         self._write(table, self._outputs[0], "the predictions")
         if HIGHLIGHTER in labels.sources.values():
             copy = labelled_copy(self.examples, labels, self._copy_path.suffix[1:])

@@ -1,17 +1,24 @@
 """Tables to files in which a user's text stays text."""
 
+import csv
 import io
 import json
 import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import openpyxl
 import pandas as pd
 from openpyxl.cell import WriteOnlyCell
 
+from parcus.data.example import spelt_out
 from parcus.escaping import for_spreadsheet
-from parcus.files import PathLike, json_lines, write_atomically
+from parcus.files import PathLike, replacing
+from parcus.portable.lines import json_lines
+
+Rows = Iterable[Iterable[Any]]
 
 KINDS = ("csv", "xlsx", "jsonl")
 XLSX_CHARACTERS, XLSX_ROWS = 32_767, 1_048_575  # a cell's and a sheet's
@@ -19,42 +26,53 @@ XLSX_CHARACTERS, XLSX_ROWS = 32_767, 1_048_575  # a cell's and a sheet's
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
+def kind_of(path: PathLike) -> str:
+    kind = Path(path).suffix.lower()[1:]
+    if kind not in KINDS:
+        raise ValueError(f"{path} must end in one of: {', '.join(f'.{x}' for x in KINDS)}.")
+    return kind
+
+
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """The name's ending chooses: .csv, .xlsx or .jsonl."""
-    writers = dict(zip(KINDS, (write_csv, _write_xlsx, _write_json_lines), strict=True))
-    kind = Path(path).suffix.lower()[1:]
-    if kind not in writers:
-        raise ValueError(f"{path} must end in one of: {', '.join(f'.{x}' for x in KINDS)}.")
-    writers[kind](table, path)
+    write_rows(list(table.columns), table.astype(object).to_numpy(), path, kind_of(path))
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:
+    write_rows(list(table.columns), table.astype(object).to_numpy(), path, "csv")
+
+
+def write_rows(header: Sequence[str], rows: Rows, path: PathLike, kind: str) -> None:
+    """One at a time, so that the rows needn't fit in memory."""
+    with replacing(path) as file:
+        if kind == "jsonl":
+            for row in rows:
+                file.write(json_lines([dict(zip(header, map(_none_for_nan, row), strict=True))]))
+        else:
+            flat = (list(map(flat_cell, row)) for row in chain([header], rows))
+            (_write_csv if kind == "csv" else _write_xlsx)(flat, file)
+
+
+def _write_csv(rows: Rows, file: BinaryIO) -> None:
     """With a byte-order mark, without which Excel misreads UTF-8."""
-    header, *rows = ([for_spreadsheet(cell) for cell in row] for row in _flat_rows(table))
-    safe = pd.DataFrame(rows, columns=header, dtype=object)
-    text = safe.to_csv(index=False, lineterminator="\r\n")  # which also quotes a lone \r
-    write_atomically(path, text.encode("utf-8-sig", "replace"))
+    text = io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")
+    csv.writer(text).writerows(map(for_spreadsheet, row) for row in rows)
+    text.detach()
 
 
-def _write_json_lines(table: pd.DataFrame, path: PathLike) -> None:
-    rows = ([_none_for_nan(cell) for cell in row] for row in table.astype(object).to_numpy())
-    write_atomically(path, json_lines(dict(zip(table.columns, row, strict=True)) for row in rows))
-
-
-def _write_xlsx(table: pd.DataFrame, path: PathLike) -> None:
-    rows = _flat_rows(table)
-    longest = max((len(cell) for row in rows for cell in row if isinstance(cell, str)), default=0)
-    if longest > XLSX_CHARACTERS or len(table) > XLSX_ROWS:
-        raise ValueError(
-            f"{path} can't hold this: a workbook takes {XLSX_CHARACTERS:,} characters a cell and "
-            f"{XLSX_ROWS:,} rows. Write CSV or JSON Lines."
-        )
-    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+def _write_xlsx(rows: Rows, file: BinaryIO) -> None:
+    book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in rows:
-        sheet.append([_workbook_cell(sheet, cell) for cell in row])
-    book.save(file)
-    write_atomically(path, file.getvalue())
+    try:
+        for count, row in enumerate(rows):
+            if count > XLSX_ROWS or any(len(str(cell)) > XLSX_CHARACTERS for cell in row):
+                raise ValueError(
+                    f"A workbook can't hold this: it takes {XLSX_CHARACTERS:,} characters a cell "
+                    f"and {XLSX_ROWS:,} rows. Write CSV or JSON Lines."
+                )
+            sheet.append([_workbook_cell(sheet, cell) for cell in row])
+    finally:
+        book.save(file)  # which also removes openpyxl's own temporary file
 
 
 def _workbook_cell(sheet: Any, value: Any) -> Any:
@@ -67,14 +85,11 @@ def _workbook_cell(sheet: Any, value: Any) -> Any:
     return cell
 
 
-def _flat_rows(table: pd.DataFrame) -> list[list[Any]]:
-    """The header and the rows, with lists and objects as JSON."""
-    rows: list[Any] = [table.columns, *table.astype(object).to_numpy()]
-    return [[_flat(_none_for_nan(cell)) for cell in row] for row in rows]
-
-
-def _flat(cell: Any) -> Any:
-    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else cell
+def flat_cell(cell: Any) -> Any:
+    """Lists and objects as JSON. A tuple, which holds a text's labels, as `a; b`."""
+    if isinstance(cell, dict | list):
+        return json.dumps(cell, ensure_ascii=False)
+    return spelt_out(_none_for_nan(cell))
 
 
 def _none_for_nan(cell: Any) -> Any:

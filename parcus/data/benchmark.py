@@ -7,13 +7,16 @@ from typing import Literal
 from parcus.data.example import Example, Span
 from parcus.files import shuffled
 
-Metric = Literal["f1", "accuracy", "macro-f1"]
-METRIC_NAMES = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1"}
+Metric = Literal["f1", "accuracy", "macro-f1", "micro-f1"]
+METRIC_NAMES = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1", "micro-f1": "micro-F1"}
 
 
 @dataclass(frozen=True)
 class Parts:
-    """Labels are class indices. Without `validation`, each split draws its own from `train`."""
+    """Labels are class indices, or tuples of them where a text can have several.
+
+    Without `validation`, each split draws its own from `train`.
+    """
 
     train: Sequence[Example]
     validation: Sequence[Example]
@@ -33,10 +36,16 @@ class Benchmark:
     unseen_test_rows: Callable[[], list[int]] | None = None  # where some repeat training rows
     development: Callable[[], Sequence[Example]] | None = None  # where there is no validation set
     about: str = ""  # for a reader who meets it for the first time
+    descriptions: Callable[[], Sequence[str]] | None = None  # of the classes, if not their names
+    out_of_scope: Callable[[str], Sequence[Example]] | None = None  # for "validation" or "test"
 
     @property
     def metric_name(self) -> str:
         return METRIC_NAMES[self.metric]
+
+    @property
+    def has_several_labels(self) -> bool:
+        return self.metric == "micro-f1"
 
     def draw(self, size: int, split: int, seed: int) -> Parts:
         """A balanced training set. Within a split, each size contains the smaller ones."""

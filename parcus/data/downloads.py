@@ -18,6 +18,9 @@ _PARCUS = _GITHUB + "facebookresearch/parcus/b2b153a725d162aca5c18d8aa453997f65f
 _BABBLE = _GITHUB + "HazyResearch/babble/2bcf39493d67bd261f7cfc54a7a4c1f76f75710f/"
 _TWEETS = _GITHUB + "Aurel37/tweet-sentiment-extraction/e4352d52bab41c6a2f928a221f8a6f1dfa72e4ba/"
 _HATEXPLAIN = _GITHUB + "shivam0109/CS4NLP-HateXplain/8a911685253b047109d2e5a1d09368a25ad14ab1/"
+_POLYAI = _GITHUB + "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/"
+_CLINC = _GITHUB + "clinc/oos-eval/828f8093932c8fe6ca7936c3d2e52903b1c523de/"
+_NLUPP_FILES = Path(__file__).with_name("nlupp.sha256").read_text().splitlines()
 
 SOURCES = {
     "movies/movies.tar.gz": (
@@ -64,6 +67,22 @@ SOURCES = {
         _HATEXPLAIN + "data/load_and_preprocess/df_test_processed.csv",
         "57fabe6195ae3ba0e497ddb29e825b67cff87d374304c5075b7b3cafa2c9aa4d",
     ),
+    "banking77/train.csv": (
+        _POLYAI + "banking_data/train.csv",
+        "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b",
+    ),
+    "banking77/test.csv": (
+        _POLYAI + "banking_data/test.csv",
+        "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d",
+    ),
+    "clinc150/data_full.json": (
+        _CLINC + "data/data_full.json",
+        "36923c3705a59e08fe9c3883d8bc2dd966ef93e22cb78ac41171782a698d56e0",
+    ),
+    **{
+        name: (_POLYAI + name.replace("nlupp/", "nlupp/data/"), checksum)
+        for checksum, name in map(str.split, _NLUPP_FILES)
+    },
 }
 
 _MAY_DOWNLOAD = ContextVar("may_download", default=True)

@@ -3,30 +3,74 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import regex
 
-Span = tuple[int, int]
+from parcus.portable.words import WORD
 
-# In scripts written without spaces each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTERS = rf"[\w--[{_UNSPACED}]]+"
-_WORD = regex.compile(rf"(?V1){_LETTERS}(?:['’`]{_LETTERS})*|(?!\s)\X")
+Span = tuple[int, int]
+Mark = tuple[Span, Any]  # a highlight and its class, or None for all of the text's
+
+_WORD = regex.compile(WORD, regex.V1)
 _SPACES_OR_LETTER = regex.compile(r"(?s)\s+|.")
 _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 
 
 @dataclass(frozen=True)
 class Example:
-    """`highlights` are half-open character spans: each stands for `text[start:end]`."""
+    """`highlights` are half-open character spans: each stands for `text[start:end]`.
+
+    Where texts can have several labels, `label` is a tuple, and `highlighted_for` may name each
+    highlight's class.
+    """
 
     text: str
     label: Any = None
     highlights: tuple[Span, ...] = ()
+    highlighted_for: tuple[Any, ...] = field(default=(), kw_only=True, repr=False)
+
+    @classmethod
+    def with_marks(cls, text: str, label: Any, marks: Iterable[Mark]) -> Self:
+        marks = list(marks)
+        names = tuple(name for _, name in marks)
+        is_named = any(name is not None for name in names)
+        return cls(text, label, tuple(span for span, _ in marks), highlighted_for=names * is_named)
+
+    @property
+    def marks(self) -> list[Mark]:
+        names = self.highlighted_for or [None] * len(self.highlights)
+        return list(zip(self.highlights, names, strict=False))
+
+
+def classes_in(label: Any) -> tuple[Any, ...]:
+    """A label's classes: none, one or several."""
+    return () if label is None else label if isinstance(label, tuple) else (label,)
+
+
+def several(classes: Iterable[Any]) -> tuple[Any, ...]:
+    """As one label, which doesn't depend on their order."""
+    return tuple(sorted(set(classes), key=lambda name: (isinstance(name, str), name)))
+
+
+def spelt_out(label: Any) -> Any:
+    """For a reader or a spreadsheet."""
+    return "; ".join(map(str, label)) if isinstance(label, tuple | list) else label
+
+
+def in_prose(label: Any) -> str:
+    return str(spelt_out(label)) or "no class"
+
+
+def in_words(label: Any) -> str:
+    """`card_arrival` and `CardArrival` as people write them. Empty for a code such as 3 or `C7`."""
+    parted = regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", label if isinstance(label, str) else "")
+    words = regex.sub(r"[_\s/-]+", " ", parted).strip()
+    is_code = regex.fullmatch(r"(?i)(label|class|category|cluster)? ?[a-z]?[\d .]*", words)
+    return "" if is_code else words
 
 
 def word_spans(text: str) -> list[Span]:

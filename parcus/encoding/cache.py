@@ -21,7 +21,7 @@ class VectorCache:
         self.encoder = encoder
         self.folder = cache_dir() / f"vectors-{FORMAT}" / encoder.fingerprint
         # After an edit to the way of encoding, the same encoder gets another folder.
-        way, note = _way_of_encoding(encoder.layers), self.folder / "way"
+        way, note = _way_of_encoding(encoder.layers, encoder.prose), self.folder / "way"
         if not note.exists():
             write_atomically(note, way)
         if note.read_bytes() != way.encode():
@@ -67,8 +67,9 @@ class VectorCache:
         return Tokens(text, **safetensors.numpy.load(body))
 
 
-def _way_of_encoding(layers: Layers) -> str:
-    [tokens] = Encoder("toy", layers, pretrained=load_toy()).encode([_CHECK_TEXT])
+def _way_of_encoding(layers: Layers, prose: bool) -> str:
+    toy = Encoder("toy", layers, pretrained=load_toy(), prose=prose, prompt="a " * prose)
+    [tokens] = toy.encode([_CHECK_TEXT])
     return f"{zlib.crc32(tokens.vectors.tobytes() + tokens.offsets.tobytes()):08x}"
 
 

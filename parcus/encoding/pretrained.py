@@ -1,12 +1,14 @@
 """Loading a Hugging Face model by name or folder, quietly and without unpickling."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from parcus.encoding.names import COMMITS, downloaded
+from parcus.encoding.prompts import CONFIGURATION
 
 Loaded = tuple[Any, Any, list[str]]  # the tokenizer, the model, and the weights that it lacks
 _ONE_AT_A_TIME = threading.Lock()  # loading changes settings of the whole process
@@ -47,7 +49,7 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     """The tokenizer and the float32 model. The network is used only if they aren't on disk."""
     with _ONE_AT_A_TIME, _without_conversion():
         try:
-            tokenizer, model, missing = _from_disk(name) or _load(name, progress=True)
+            tokenizer, model, missing = _from_disk(name) or _load(name, progress=_is_watched())
         except (OSError, ValueError, RuntimeError, ImportError) as error:
             raise _refusal(name, error) from error
     if missing:
@@ -56,6 +58,10 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise _refusal(name, "a slow tokenizer is unsupported: highlights need a tokenizer.json.")
     return tokenizer, model
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
 def _from_disk(name: str) -> Loaded | None:
@@ -70,6 +76,7 @@ def _from_disk(name: str) -> Loaded | None:
 
 def _load(name: str, progress: bool = False) -> Loaded:
     import torch
+    from huggingface_hub import hf_hub_download
     from transformers import AutoModel, AutoTokenizer
 
     where = {"revision": COMMITS.get(name, "main"), "trust_remote_code": False}
@@ -78,6 +85,9 @@ def _load(name: str, progress: bool = False) -> Loaded:
             name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **where
         )
         tokenizer = AutoTokenizer.from_pretrained(name, **where)
+        if not os.path.isdir(name):
+            with suppress(OSError):  # only sentence encoders have one
+                hf_hub_download(name, CONFIGURATION, revision=COMMITS.get(name))
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise OSError("its tokenizer has no vocabulary")
     missing = [key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))]

@@ -21,6 +21,8 @@ _DIMENSIONS, _POSITIONS = 16, 1024
 
 
 class ToyTokenizer:
+    unk_token_id = 0
+
     def __init__(self) -> None:
         vocabulary = {piece: place for place, piece in enumerate(_PIECES)}
         self.backend_tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))

@@ -72,8 +72,12 @@ def examples_digest(benchmark: Benchmark) -> str | None:
 
 @lru_cache(maxsize=8)
 def _digest(sets: tuple[tuple[Example, ...], ...], unseen: tuple[int, ...]) -> str:
-    fields = [[list(vars(example).values()) for example in examples] for examples in sets]
+    fields = [list(map(_fields, examples)) for examples in sets]
     return digest(json.dumps(fields, default=int), unseen)[:12]
+
+
+def _fields(example: Example) -> list[Any]:
+    return [value for name, value in vars(example).items() if value or name != "highlighted_for"]
 
 
 def assumed_origin(run: Run, now: Origin, notes: Path) -> Origin:

@@ -1,18 +1,24 @@
 """The rows that the project means to hold, by priority. Running this trains the missing ones."""
 
-from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
-from parcus.experiments.registry import PLUS_ABLATIONS, TABLE_3, TEACHING, VARIANTS
-from parcus.experiments.run import MINILM
+from parcus.data.registry import DATASETS
+from parcus.encoding.names import DEFAULT_ENCODER, MINILM, MPNET, MULTILINGUAL_ENCODER
+from parcus.experiments.registry import (
+    EVIDENCE,
+    PLUS_ABLATIONS,
+    SPOILT,
+    TABLE_3,
+    TEACHING,
+    VARIANTS,
+)
 from parcus.experiments.scheduling import complete
 from parcus.experiments.study import Study
 
 _BOTH, _POSTS = ("spouse", "movies"), ("tweets", "hatexplain")
 _FIVE_SPLITS = ("mlp", "mlp-highlights", "parcus-phi", "parcus-no-logic", "parcus-bilinear")
 _TEN_SPLITS = [model for model in TABLE_3 if model not in (*_FIVE_SPLITS, "bert-finetune", "cnn")]
-_CANDIDATES = (
-    *(DEFAULT_ENCODER, MINILM, MULTILINGUAL_ENCODER),
-    "sentence-transformers/all-mpnet-base-v2",
-)
+_INTENTS, _SEVERAL = ("banking77", "clinc150"), ("nlupp-banking", "nlupp-hotels")
+_CANDIDATES = (DEFAULT_ENCODER, MINILM, MULTILINGUAL_ENCODER, MPNET)
+BEST_FOR_INTENTS = MPNET  # by the development rows below
 
 
 def few_shot(base: Study) -> list[Study]:
@@ -39,6 +45,33 @@ def few_shot(base: Study) -> list[Study]:
     ]
 
 
+def many_classes(base: Study) -> list[Study]:
+    """The runs behind `13_many_classes`, with `base`'s seed and folder, and 5 splits at most."""
+    five = base.but(train_sizes=None, splits=min(base.splits, 5), encoder=DEFAULT_ENCODER)
+    three = five.but(splits=min(base.splits, 3))
+    labels_only = ["parcus-plus-no-highlights", "sentence-logreg"]
+    sizes = {name: DATASETS[name].sizes for name in _INTENTS + _POSTS}
+    smallest = [five.but(datasets=name, train_sizes=min(own)) for name, own in sizes.items()]
+    largest = [five.but(datasets=name, train_sizes=max(sizes[name])) for name in _INTENTS]
+    trying = [x.but(models="parcus-plus-both-development", splits=three.splits) for x in largest]
+    combined = [name for name in EVIDENCE if name != "parcus-plus-no-labels"]
+    return [
+        five.but(datasets=_INTENTS, models=["parcus-plus", "sentence-logreg", *combined]),
+        five.but(datasets=_SEVERAL, models=["parcus-plus", "sentence-logreg", "parcus-plus-names"]),
+        five.but(datasets=_POSTS, models=["parcus-plus", *labels_only, *combined]),
+        five.but(datasets=_POSTS, models="parcus-plus-few-highlights"),
+        *(x.but(models=["parcus-plus-no-labels", *SPOILT]) for x in smallest),
+        *(x.but(encoder=name) for name in _CANDIDATES for x in trying),
+        *(x.but(models="parcus-plus-both", encoder=BEST_FOR_INTENTS) for x in largest),
+        five.but(datasets=_BOTH, models=labels_only),
+        *(x.but(models=["parcus-plus", "sentence-logreg"], encoder=MINILM) for x in smallest[:2]),
+        *(
+            x.but(models="setfit-20-pairs", splits=three.splits, encoder=MINILM)
+            for x in smallest[:2]
+        ),
+    ]
+
+
 def plan() -> list[Study]:
     return [
         Study("spouse", "loss-probe", 10, splits=1),
@@ -48,6 +81,7 @@ def plan() -> list[Study]:
         Study("movies", "prototype-words", 50, splits=5),
         Study("spouse", "cnn-filters", 60, splits=1),
         *few_shot(Study(_BOTH, "parcus")),
+        *many_classes(Study(_BOTH, "parcus")),
         Study("spouse", [*_TEN_SPLITS, *_FIVE_SPLITS]),
         Study("movies", _TEN_SPLITS),
         Study("movies", _FIVE_SPLITS, splits=5),

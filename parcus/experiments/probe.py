@@ -37,13 +37,20 @@ def probe(recipe: Recipe, benchmark: Benchmark, layers: Layers) -> Probe:
     classes = benchmark.classes[: len(_CUES)]
     parts = _parts(len(classes), couples=benchmark.placeholders is not None)
     toy = replace(
-        benchmark, classes=classes, load=lambda: parts, unseen_test_rows=None, development=None
+        benchmark,
+        classes=classes,
+        load=lambda: parts,
+        unseen_test_rows=None,
+        development=None,
+        descriptions=lambda: [" ".join(cues) for cues in _CUES[: len(classes)]],
+        out_of_scope=benchmark.out_of_scope and (lambda _part: list(map(Example, _FILLERS))),
     )
     try:
         with one_thread(), torch.random.fork_rng(), warnings.catch_warnings(action="ignore"):
             torch.manual_seed(0)
-            drawn = toy.draw(TRAIN_SIZE, 0, 0)
-            outcome = recipe.probe(_ToyTrial(toy, drawn, 0, 0, "", layers, "cpu", fast=False))
+            drawn = _with_several(parts) if toy.has_several_labels else toy.draw(TRAIN_SIZE, 0, 0)
+            trial = _ToyTrial(toy, drawn, 0, 0, "", layers, "cpu", fast=False, prose=recipe.prose)
+            outcome = recipe.probe(trial)
     except Exception as error:
         return f"{type(error).__name__}: {error}"[:200]
     recorded = [outcome.score, outcome.validation, outcome.chosen, outcome.details]
@@ -64,7 +71,8 @@ class _ToyTrial(Trial):
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder("toy", self.layers, pretrained=load_toy())
+        prompt = "a " * self.prose
+        return Encoder("toy", self.layers, pretrained=load_toy(), prose=self.prose, prompt=prompt)
 
     def texts(
         self, examples: Sequence[Example], masked: bool = False, shared: bool = False
@@ -78,6 +86,17 @@ def _parts(classes: int, couples: bool) -> Parts:
     if couples:
         examples = [Couple(e.text, e.label, e.highlights, e.text, ("Al", "Bo")) for e in examples]
     return Parts(examples[:42], examples[42:66], examples[66:])
+
+
+def _with_several(parts: Parts) -> Parts:
+    """A text has the class of each cue that it holds."""
+
+    def relabelled(example: Example) -> Example:
+        found = [c for c, cues in enumerate(_CUES) if any(cue in example.text for cue in cues)]
+        return replace(example, label=tuple(found))
+
+    sets = (parts.train[:TRAIN_SIZE], parts.validation, parts.test)
+    return Parts(*(list(map(relabelled, examples)) for examples in sets))
 
 
 def _example(number: int, label: int) -> Example:

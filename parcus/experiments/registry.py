@@ -10,7 +10,11 @@ from parcus.experiments.recipes.finetune import FineTune
 from parcus.experiments.recipes.grid_search import GridSearch
 from parcus.experiments.recipes.loglinear import LogLinear
 from parcus.experiments.recipes.ordering import Ordering
-from parcus.experiments.recipes.peers import SentenceLogisticRegression, SetFit
+from parcus.experiments.recipes.peers import (
+    SentenceLogisticRegression,
+    SetFit,
+    SetFitForManyClasses,
+)
 from parcus.experiments.recipes.plus import Plus, PlusOnValidation
 from parcus.experiments.recipes.regexp import Regexp
 from parcus.experiments.recipes.sweep import LossProbe, Sweep
@@ -123,6 +127,21 @@ FEW_SHOT: dict[str, Recipe] = {
     "order-uncertain": Ordering(uncertain_first=True),
     "sentence-logreg": SentenceLogisticRegression(),
     "setfit": SetFit(),
+    "setfit-20-pairs": SetFitForManyClasses(),
+    "parcus-plus-few-highlights": Plus(highlighted_texts=4),
+    "parcus-plus-both-development": PlusOnValidation(names="given", unlabelled="given"),
+}
+EVIDENCE: dict[str, Recipe] = {
+    "parcus-plus-names": Plus(names="given"),
+    "parcus-plus-unlabelled": Plus(unlabelled="given"),
+    "parcus-plus-both": Plus(names="given", unlabelled="given"),
+    "parcus-plus-no-labels": Plus(names="given", unlabelled="given", use_labels=False),
+}
+SPOILT: dict[str, Recipe] = {
+    "parcus-plus-meaningless-names": Plus(names="meaningless"),
+    "parcus-plus-swapped-names": Plus(names="swapped"),
+    "parcus-plus-off-topic-unlabelled": Plus(unlabelled="off-topic"),
+    "parcus-plus-skewed-unlabelled": Plus(unlabelled="skewed"),
 }
 
 TEACHING: dict[str, Recipe] = {
@@ -132,3 +151,4 @@ TEACHING: dict[str, Recipe] = {
 }
 
 MODELS: dict[str, Recipe] = TABLE_3 | VARIANTS | INSPECTIONS | FEW_SHOT | PLUS_ABLATIONS | TEACHING
+MODELS |= EVIDENCE | SPOILT

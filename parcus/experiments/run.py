@@ -52,7 +52,7 @@ class Run:
         """Changes with the recipe, and with the contents of an encoder given as a folder."""
         if not self.encoder or not Path(self.encoder).is_dir():
             return self.recipe_digest
-        contents = load_encoder(self.encoder, self.layers).fingerprint
+        contents = load_encoder(self.encoder, self.layers, prose=self.recipe.prose).fingerprint
         return digest(self.recipe.settings(), contents)[:12]
 
     def name(self) -> Row:
@@ -71,9 +71,8 @@ class Run:
         # On one thread, a row doesn't depend on the number of cores. Runs go side by side instead.
         with one_thread():
             parts = self.parts()
-            trial = Trial(
-                self.benchmark, parts, self.split, seed, self.encoder, self.layers, device
-            )
+            how = (self.split, seed, self.encoder, self.layers, device)
+            trial = Trial(self.benchmark, parts, *how, prose=self.recipe.prose)
             if self.recipe.to_encode(parts):
                 _ = trial.encoder.fingerprint  # loading is no part of the time taken
             start = clock()

@@ -82,7 +82,7 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
         if key not in parts:
             parts[key] = run.parts()
         if examples := run.recipe.to_encode(parts[key]):
-            encoder = load_encoder(run.encoder, run.layers, device)
+            encoder = load_encoder(run.encoder, run.layers, device, run.recipe.prose)
             texts[encoder].update(dict.fromkeys(texts_of(examples)))
     for encoder, wanted in texts.items():
         VectorCache(encoder).fill(list(wanted), progress)

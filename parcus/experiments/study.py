@@ -90,6 +90,10 @@ class Study:
             changes["datasets"] = self._sources.get(name, name)
         return Study.from_parameters(own, **changes)
 
+    def other_protocol(self) -> "Study":
+        """For reading the rows that it has. It trains nothing."""
+        return self.but(protocol="paper" if self.protocol == "cpu" else "cpu", train=False)
+
     def at_one_size(self, near: int) -> list["Study"]:
         """A study a dataset. Where no size was asked for, it takes its usual one nearest `near`."""
         studies = []
@@ -110,7 +114,10 @@ class Study:
 
     def sizes(self, dataset: str, model: str) -> Sequence[int]:
         """Empty where the model doesn't suit the dataset."""
-        return MODELS[model].sizes(self.benchmark(dataset), self.train_sizes)
+        recipe, benchmark = MODELS[model], self.benchmark(dataset)
+        if benchmark.has_several_labels and not recipe.takes_several_labels:
+            return ()
+        return recipe.sizes(benchmark, self.train_sizes)
 
     def runs(self) -> list[Run]:
         """Split by split, so that an unfinished table fills evenly."""

@@ -47,6 +47,7 @@ class Trial:
     layers: Layers
     device: str
     fast: bool = True  # False trains with the plain loop
+    prose: bool = False  # see `Encoder`
 
     @property
     def classes(self) -> int:
@@ -54,7 +55,7 @@ class Trial:
 
     @property
     def encoder(self) -> Encoder:
-        return load_encoder(self.encoder_name, self.layers, self.device)
+        return load_encoder(self.encoder_name, self.layers, self.device, self.prose)
 
     def pretrained(self) -> tuple[Any, Any]:
         """The encoder's tokenizer, and a network of its own to fine-tune."""
@@ -73,8 +74,14 @@ class Trial:
         folder = VectorCache(self.encoder).folder
         return load(tuple(examples), self.benchmark, self.encoder, masked, folder)
 
+    def labels(self, examples: Sequence[Example]) -> Tensor:
+        """Class numbers or, where a text can have several, texts × classes."""
+        if not self.benchmark.has_several_labels:
+            return labels_of(examples)
+        return torch.tensor([[c in x.label for c in range(self.classes)] for x in examples])
+
     def score(self, examples: Sequence[Example], predictions: ArrayLike) -> float:
-        return search.score(self.benchmark.metric, labels_of(examples), predictions, self.classes)
+        return search.score(self.benchmark.metric, self.labels(examples), predictions, self.classes)
 
     def select(
         self,
@@ -91,6 +98,8 @@ class Recipe:
 
     revision: ClassVar[int] = 1  # raising it makes all rows stale, for a change that no probe sees
     uses_encoder: ClassVar[bool] = True
+    prose: ClassVar[bool] = False  # the paper's models encode each line alone
+    takes_several_labels: ClassVar[bool] = False
 
     def run(self, trial: Trial) -> Outcome:
         raise NotImplementedError

@@ -4,18 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from parcus.classifier import inputs
-from parcus.data.example import Example, Span, checked_span, find_phrase
+from parcus.classifier import inputs, targets
+from parcus.data.example import Example, Mark, Span, checked_span, classes_in, find_phrase
 from parcus.files import PathLike, shuffled
 from parcus.highlighting.order import ORDERS
 from parcus.reading.answers import AnswersFile
 from parcus.reading.labels import given_by, reconcile, respelt
-from parcus.reading.spans import tidy
+from parcus.reading.spans import tidy_marks
 from parcus.reading.votes import as_label
 
 
 class Labelling:
-    def __init__(self, texts: Any, classes: Any, path: PathLike, order: str) -> None:
+    def __init__(
+        self, texts: Any, classes: Any, path: PathLike, order: str, multi_label: bool | None = None
+    ) -> None:
         if order not in ORDERS:
             raise ValueError(f"Unknown order {order!r}. Valid values: {', '.join(ORDERS)}.")
         rows = inputs.as_rows("texts", texts)
@@ -28,6 +30,10 @@ class Labelling:
             self.texts = [self.texts[place] for place in shuffled(len(self.texts), 0)]
         self.file, self.order = AnswersFile(path), order
         self.reread()
+        has_lists = any(isinstance(x.label, tuple) for x in [*examples, *self.examples])
+        if has_lists and multi_label is False:
+            raise ValueError("Some texts have a list of labels, but multi_label is False.")
+        self.several = bool(has_lists or multi_label)
         self.classes = self._checked(classes)
         self.tour: list[tuple[str, str]] = []  # texts to visit first, each with a remark
         self._own_answers: list[int] = []  # their places in the file's history
@@ -56,23 +62,33 @@ class Labelling:
         """The longest ago first."""
         return [text for text in self.answers if self._skipped(text) and not self._is_done(text)]
 
-    def answer(self, label: Any, spans: Iterable[Span] = (), best: Sequence[str] = ()) -> None:
-        """Saves at once, and goes on to one of the `best`. A label of None skips the text."""
+    def answer(
+        self,
+        label: Any,
+        spans: Iterable[Span] = (),
+        best: Sequence[str] = (),
+        named: Iterable[Mark] = (),
+    ) -> None:
+        """Saves at once, and goes on to one of the `best`. A label of None skips the text.
+
+        With several labels, `spans` are for all of them, and `named` for one each.
+        """
         if self.shown is None:
             return
         text = self.shown.text
-        self.keep_marks(spans)
-        marks = self.shown.highlights
+        self.keep_marks(spans, named)
+        answer = replace(self.shown, label=label)
         if label is not None or not (self._is_done(text) or self.tour):
-            self._own_answers.append(self.file.add(Example(text, label, marks), self.given[text]))
+            self._own_answers.append(self.file.add(answer, self.given[text]))
         self.reread()
         self.tour = self.tour[1:]
         self.advance(best)
 
-    def keep_marks(self, spans: Iterable[Span]) -> None:
+    def keep_marks(self, spans: Iterable[Span], named: Iterable[Mark] = ()) -> None:
         """So that they stay in view if a save fails, or a search finds nothing."""
         if self.shown:
-            self.shown = replace(self.shown, highlights=tidy(self.shown.text, spans))
+            marks = tidy_marks(self.shown.text, [*((span, None) for span in spans), *named])
+            self.shown = Example.with_marks(self.shown.text, self.shown.label, marks)
 
     def undo(self) -> None:
         """Takes back the last answer, also after a restart, and shows its text with its marks."""
@@ -88,7 +104,7 @@ class Labelling:
         if self._is_done(undone.text):
             self._show(undone.text, "Taken back. This is how it stood before.")
         else:
-            self._show(undone.text, "Taken back.", undone.highlights)
+            self._show(undone.text, "Taken back.", undone.marks)
 
     def undoable(self) -> list[int]:
         history = enumerate(self.history)
@@ -135,14 +151,16 @@ class Labelling:
         if queue:
             self._show(queue[0])
         elif skipped := self.skipped():
-            marks = self.answers[skipped[0]].highlights
+            marks = self.answers[skipped[0]].marks
             self._show(skipped[0], "You skipped this before.", marks)
         else:
             self.shown, self.remark = None, ""
 
-    def _show(self, text: str, remark: str = "", marks: tuple[Span, ...] = ()) -> None:
-        known = self.labels.examples.get(text, Example(text, None, self.given[text].highlights))
-        self.shown = replace(known, highlights=marks or known.highlights)
+    def _show(self, text: str, remark: str = "", marks: Sequence[Mark] = ()) -> None:
+        known = self.labels.examples.get(
+            text, Example.with_marks(text, None, self.given[text].marks)
+        )
+        self.shown = Example.with_marks(text, known.label, marks or known.marks)
         conflicts = [conflict for conflict in self.labels.conflicts if conflict.text == text]
         said = [f"The file says {list(x.in_file)}. {x.outcome}" for x in conflicts]
         self.remark = " ".join([remark, *said]).strip()
@@ -157,9 +175,10 @@ class Labelling:
     def _checked(self, classes: Any) -> list[Any]:
         """Spelt as the labels are, so that "0" is their 0, and "Bad " their "bad"."""
         in_file = [label for given in self.given.values() for label in given.labels]
-        used = list(dict.fromkeys([*in_file, *(example.label for example in self.examples)]))
+        labels = [*in_file, *(example.label for example in self.examples)]
+        used = list(dict.fromkeys(name for label in labels for name in classes_in(label)))
         names = sorted(used, key=str) if classes is None else inputs.as_rows("classes", classes)
-        names = [as_label(inputs.as_label(place, name)) for place, name in enumerate(names)]
+        names = [as_label(targets.as_label(place, name)) for place, name in enumerate(names)]
         free = [label for label in used if label not in names]
         spelt = [name if name in used else respelt(name, free) for name in names]
         found = [name for name in dict.fromkeys(spelt) if name is not None]
@@ -177,5 +196,6 @@ def _tidied(row: Any, text: str) -> Example:
     """With its label as a file would give it back."""
     if not isinstance(row, Example):
         return Example(text)
-    label = None if inputs.is_missing(row.label) else as_label(inputs.as_label(0, row.label))
-    return Example(text, label, tidy(text, [checked_span(text, x) for x in row.highlights]))
+    label = None if targets.is_missing(row.label) else as_label(targets.as_label(0, row.label))
+    marks = [(checked_span(text, span), name) for span, name in row.marks]
+    return Example.with_marks(text, label, tidy_marks(text, marks))

@@ -25,3 +25,8 @@ def by_doubt(probabilities: NDArray[Any], answers: ArrayLike) -> list[int]:
     """
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
     return np.lexsort((first - second, np.asarray(answers)[probabilities.argmax(1)])).tolist()
+
+
+def by_closest_call(probabilities: NDArray[Any]) -> list[int]:
+    """With several labels a text: the rows by their least certain class."""
+    return np.abs(probabilities - 0.5).min(1).argsort(kind="stable").tolist()

@@ -15,14 +15,30 @@ function render({ model, el }) {
   root.setAttribute("role", "group");
   root.setAttribute("aria-label", "Highlighter");
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes 1 to 6 for "make a heading"
-  let view, marked, words, keys, cursor, drag, notice, advice, timer;
+  let view, marked, attached, classes, words, keys, cursor, drag, notice, advice, timer;
 
   function paint() {
     words.forEach((word, i) => {
       const dragged = drag && Math.min(drag.from, drag.to) <= i && i <= Math.max(drag.from, drag.to);
       word.classList.toggle("marked", dragged ? drag.on : marked.has(i));
       word.classList.toggle("cursor", i === cursor);
+      const names = [...attached].filter(([, own]) => own.has(i)).map(([c]) => view.classes[c][0]);
+      word.classList.toggle("attached", names.length > 0);
+      word.title = names.join(", ");
     });
+    if (!view.several) return;
+    classes.forEach((element, i) => {
+      element.classList.toggle("chosen", attached.has(i));
+      element.ariaPressed = attached.has(i);
+    });
+  }
+
+  // With several labels, a class takes the marked words. Without any, it switches on or off.
+  function attach(i) {
+    if (marked.size || !attached.delete(i)) attached.set(i, new Set([...(attached.get(i) ?? []), ...marked]));
+    marked.clear();
+    root.focus({ preventScroll: true });
+    paint();
   }
 
   function send(action, choice = null) {
@@ -34,7 +50,8 @@ function render({ model, el }) {
     root.ariaBusy = "true";
     notice.textContent = action === "suspects" ? "Cross-validating…" : "";
     timer = setTimeout(() => (notice.textContent = SILENT), PATIENCE * (action === "suspects" ? 20 : 1));
-    model.send({ turn: view.turn, action, choice, marked: [...marked] });
+    const byClass = [...attached].map(([i, own]) => [i, [...own]]);
+    model.send({ turn: view.turn, action, choice, marked: [...marked], attached: byClass });
   }
 
   function button(parent, text, key, enabled, act) {
@@ -91,21 +108,26 @@ function render({ model, el }) {
   function draw() {
     view = model.get("view");
     [marked, cursor, drag] = [new Set(view.marked), -1, null];
+    attached = new Map(view.attached.map(([i, own]) => [i, new Set(own)]));
     keys = { arrowright: () => move(1), arrowleft: () => move(-1), " ": toggle };
     const hadFocus = root.contains(document.activeElement);
     clearTimeout(timer);
     root.replaceChildren();
     root.ariaBusy = "false";
     const where = view.rows.length ? `Row ${view.rows.join(", ")}. ` : "";
-    add(root, "p", "hint", `${where}Click or drag over the words that decide, then pick the class.`);
+    const then = view.several ? "pick their class. Do so for each class, and save" : "pick the class";
+    add(root, "p", "hint", `${where}Click or drag over the words that decide, then ${then}.`);
     drawText();
     const row = add(root, "div", "buttons");
     const open = words.length > 0;
-    view.classes.forEach(([name, count, chosen], i) => {
-      const element = button(row, name, "1234567890"[i], open, () => send("answer", i));
+    classes = view.classes.map(([name, count, chosen], i) => {
+      const pick = () => (view.several ? attach(i) : send("answer", i));
+      const element = button(row, name, "1234567890"[i], open, pick);
       element.className = chosen ? "class chosen" : "class";
       add(element, "small", "", count);
+      return element;
     });
+    if (view.several) button(row, "Save", "enter", open, () => send("save"));
     button(row, "Skip", "s", open, () => send("answer"));
     button(row, "Back", "b", view.back, () => send("back"));
     button(row, "Undo", "u", view.undo, () => send("undo"));
@@ -151,7 +173,7 @@ function render({ model, el }) {
 
   root.onkeydown = (event) => {
     const act = keys[event.key.toLowerCase()];
-    const pressesButton = event.key === " " && event.target !== root;
+    const pressesButton = [" ", "Enter"].includes(event.key) && event.target !== root;
     if (!act || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ except ImportError as error:
     raise ImportError('The highlighter needs Jupyter: pip install ".[notebooks]".') from error
 
 from parcus.classifier.audit import audit
-from parcus.classifier.estimator import DEFAULT_ENCODER, ParcusClassifier
-from parcus.data.example import Example, whole_words, word_spans
+from parcus.classifier.estimator import DEFAULT_ENCODER, ParcusClassifier, warn_if_not_english
+from parcus.classifier.guidance import Guidance
+from parcus.data.example import Example, classes_in, in_prose, several, whole_words, word_spans
 from parcus.files import PathLike
 from parcus.highlighting.adviser import Adviser
 from parcus.highlighting.labelling import Labelling
@@ -26,6 +28,8 @@ class Highlighter(anywidget.AnyWidget):
 
     `classes` may be left out if the texts are labelled `Example`s.
     `order` is "uncertain" (the text that the model is least sure of), "random" or "given".
+    With `descriptions`, as `ParcusClassifier` takes them, it guesses from the first text.
+    With `multi_label`, or where a text has a list of labels already, a text takes several classes.
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -42,10 +46,17 @@ class Highlighter(anywidget.AnyWidget):
         encoder: PathLike = DEFAULT_ENCODER,
         order: str = ORDERS[0],
         device: str = "auto",
+        descriptions: str | Mapping[Any, str] | None = None,
+        multi_label: bool | None = None,
     ) -> None:
         super().__init__()
-        self._job, self._turn = Labelling(texts, classes, path, order), 0
-        self._adviser = Adviser(ParcusClassifier(encoder, device=device, cache=True))
+        if classes is None and isinstance(descriptions, Mapping):
+            classes = list(descriptions)
+        self._job, self._turn = Labelling(texts, classes, path, order, multi_label), 0
+        described = _described(descriptions, self._job.classes)
+        template = ParcusClassifier(encoder, descriptions=described, device=device, cache=True)
+        warn_if_not_english(encoder, self._job.texts)
+        self._adviser = Adviser(template, self._job.texts)
         self._background = ThreadPoolExecutor(1)
         self._adviser.learn(self._job.examples)  # here, so that a wrong encoder is raised at once
         self._rank(self._job.waiting())
@@ -62,7 +73,7 @@ class Highlighter(anywidget.AnyWidget):
 
     @property
     def classifier(self) -> ParcusClassifier | None:
-        """Fitted on `examples`, once they hold two classes."""
+        """Fitted on `examples`, once they or the descriptions hold two classes."""
         self._background.submit(self._adviser.learn, self.examples).result()
         return self._adviser.classifier
 
@@ -74,15 +85,22 @@ class Highlighter(anywidget.AnyWidget):
             return
         job, action, problem = self._job, message["action"], ""
         try:
+            spans, attached = self._spans(message.get("marked", [])), message.get("attached", [])
+            named = [(span, job.classes[i]) for i, words in attached for span in self._spans(words)]
             if action == "answer":
                 choice = message.get("choice")
                 label = None if choice is None else job.classes[choice]
-                job.answer(label, self._spans(message), self._adviser.best)
+                job.answer(label, spans, self._adviser.best, named)
+            elif action == "save":
+                label = several(job.classes[i] for i, _ in attached)
+                job.answer(label, spans, self._adviser.best, named)
             else:
-                job.keep_marks(self._spans(message))
+                job.keep_marks(spans, named)
                 self._navigate(action, message.get("choice"))
         except Exception as error:  # a handler's errors would vanish into the kernel's log
-            problem = f"{'Not saved. ' * (action == 'answer')}{type(error).__name__}: {error}"
+            problem = (
+                f"{'Not saved. ' * (action in ('answer', 'save'))}{type(error).__name__}: {error}"
+            )
         self._publish(problem)
 
     def _navigate(self, action: str, value: Any) -> None:
@@ -105,31 +123,41 @@ class Highlighter(anywidget.AnyWidget):
         with warnings.catch_warnings(action="ignore"):
             suspects = audit(self._adviser.template, self.examples).suspects(None)
         return {
-            example.text: f"A model that never saw it says {guess} ({probability:.0%})."
-            for example, guess, probability in suspects
+            example.text: f"A model that never saw it says {in_prose(guess)} ({chance:.0%})."
+            for example, guess, chance in suspects
         }
 
-    def _spans(self, message: dict[str, Any]) -> list[tuple[int, int]]:
+    def _spans(self, numbers: Iterable[int]) -> list[tuple[int, int]]:
         """The browser sends word numbers, so that it never has to count characters."""
         words = word_spans(self._job.shown.text if self._job.shown else "")
-        marked = set(message.get("marked", []))
+        marked = set(numbers)
         starts = [words[i][0] for i in sorted(marked) if i - 1 not in marked]
         ends = [words[i][1] for i in sorted(marked) if i + 1 not in marked]
         return list(zip(starts, ends, strict=True))
 
     def _publish(self, problem: str = "") -> None:
         job, shown = self._job, self._job.shown or Example("")
-        words, marked = word_spans(shown.text), set(whole_words(shown.text, shown.highlights))
+        words = word_spans(shown.text)
+
+        def marked_for(name: Any) -> list[int]:
+            own = set(whole_words(shown.text, [span for span, x in shown.marks if x == name]))
+            return [i for i, word in enumerate(words) if word in own]
+
+        chosen = {*classes_in(shown.label), *shown.highlighted_for}
         gaps = zip([0, *(end for _, end in words)], words, strict=False)
         examples, waiting = job.examples, job.waiting()
-        counts = Counter(example.label for example in examples)
+        counts = Counter(name for example in examples for name in classes_in(example.label))
         self._turn += 1
         self.view = {
             "turn": self._turn,
             "rows": list(job.given[shown.text].rows[:5]) if shown.text else [],
             "words": [[shown.text[end:a], _safe(shown.text[a:b])] for end, (a, b) in gaps],
-            "marked": [i for i, word in enumerate(words) if word in marked],
-            "classes": [[_safe(x), counts[x], x == shown.label] for x in job.classes],
+            "marked": marked_for(None),
+            "several": job.several,
+            "attached": [
+                [i, marked_for(x)] for i, x in enumerate(job.classes) if x in chosen and job.several
+            ],
+            "classes": [[_safe(x), counts[x], x in chosen] for x in job.classes],
             "status": self._status(len(waiting)),
             "remark": _safe(job.remark),
             "back": job.previous() is not None,
@@ -166,6 +194,13 @@ class Highlighter(anywidget.AnyWidget):
     def _rank(self, waiting: list[str]) -> None:
         if self._job.order == "uncertain":
             self._adviser.rank(waiting)
+
+
+def _described(descriptions: Any, classes: list[Any]) -> dict[Any, str] | None:
+    given = Guidance.checked(descriptions, None, None, classes).descriptions
+    if unknown := [name for name in given if name not in classes]:
+        raise ValueError(f"descriptions names {unknown}, which the classes {classes} lack.")
+    return {name: text for name, text in given.items() if text.strip()} or None
 
 
 def _safe(text: Any) -> str:

@@ -27,7 +27,7 @@ class Texts:
         highlighted: Sequence[Tensor] | None = None,
         ids: Sequence[Tensor] | None = None,
     ) -> Self:
-        table = torch.cat(list(vectors))
+        table = vectors[0] if len(vectors) == 1 else torch.cat(list(vectors))  # spares a long text
         rows = torch.arange(len(table), device=table.device)
         return cls(
             table,

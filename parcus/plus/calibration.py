@@ -1,43 +1,47 @@
 """Turns scores into probabilities and decisions, from few labelled texts."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from parcus.plus.learning import minimise, surprise
+
 # Prior spreads, in log units: of the terms' common scale, and of each term's own weight.
 SCALE_SPREAD, TERM_SPREAD = 0.7, 0.5
-
-
-def balance(labels: Tensor) -> Tensor:
-    """Weights with mean 1 under which all classes count the same."""
-    weights = 1 / torch.bincount(labels).double()[labels]
-    return weights / weights.mean()
+BIAS_SPREAD = 1.0
 
 
 def weigh_terms(
-    terms: Tensor, labels: Tensor, prior: Tensor, text_weights: Tensor
+    terms: Tensor, members: Tensor, counted: Tensor, prior: Tensor, several: bool
 ) -> tuple[Tensor, Tensor]:
-    """Positive weights for `terms` (texts × classes × terms), and a bias for equal classes.
+    """Positive weights for `terms` (texts × classes × terms), and each class's bias.
 
     With few texts the weights stay near `prior`, which is in units of each term's spread.
     """
-    counted = balance(labels) * text_weights
-    mean = torch.einsum("n,nct->ct", counted, terms) / len(terms)
+    mean = torch.einsum("n,nct->ct", counted, terms) / counted.sum()
+    if several:  # a common class should keep its lead
+        mean = mean.mean(0).expand_as(mean)
     centred = terms - mean
-    spread = (centred - centred.mean(1, keepdim=True)).square().mean((0, 1)).sqrt()
+    rivals = 0 if several else centred.mean(1, keepdim=True)
+    spread = (centred - rivals).square().mean((0, 1)).sqrt()
     unit = torch.where(spread > 1e-6, prior / spread, 0)
-    sizes = [1, len(prior), terms.shape[1]]
+    asked = members.any(0) | several  # no text can speak for a class that has only a description
+    share = (counted @ members).mean() / counted.sum()
+    offset = share.clamp(1e-3, 1 - 1e-3).logit() * several
+    sizes = [1, len(prior), terms.shape[1], 1]
+
+    def parameters(x: Tensor) -> tuple[Tensor, Tensor]:
+        scale, own, bias, common = x.split(sizes)
+        weights = unit * (SCALE_SPREAD * scale + TERM_SPREAD * own).exp()
+        return weights, offset + BIAS_SPREAD * bias + 2 * common * several
 
     def loss(x: Tensor) -> Tensor:
-        scale, own, bias = x.split(sizes)
-        logits = centred @ (unit * (scale + own).exp()) + bias
-        surprise = torch.cat([scale / SCALE_SPREAD, own / TERM_SPREAD, bias]).square().sum() / 2
-        return (F.cross_entropy(logits, labels, reduction="none") @ counted + surprise) / len(terms)
+        weights, bias = parameters(x)
+        logits = (centred @ weights + bias)[:, asked]
+        misfit = counted @ surprise(logits, members[:, asked], several)
+        return (misfit + x.square().sum() / 2) / len(terms)
 
-    scale, own, bias = _minimise(loss, sum(sizes)).split(sizes)
-    weights = unit * (scale + own).exp()
+    weights, bias = parameters(minimise(loss, sum(sizes)))
     return weights, bias - mean @ weights
 
 
@@ -51,18 +55,4 @@ def best_shift(logits: Tensor, labels: Tensor) -> Tensor:
         f1 = 2 * (chosen * truth).sum(0)[present] / (chosen + truth).sum(0)[present]
         return shift.square().sum() / len(labels) - f1.mean()
 
-    return _minimise(loss, logits.shape[1])
-
-
-def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> Tensor:
-    x = torch.zeros(size, dtype=torch.float64, requires_grad=True)
-    optimiser = torch.optim.LBFGS([x], max_iter=200, line_search_fn="strong_wolfe")
-
-    def evaluate() -> Tensor:
-        optimiser.zero_grad()
-        value = loss(x)
-        value.backward()
-        return value.detach()
-
-    optimiser.step(evaluate)
-    return x.detach()
+    return minimise(loss, logits.shape[1])

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from parcus.data.example import Example, Span
-from parcus.files import PathLike, json_lines, write_atomically
+from parcus.data.example import Example, Mark, Span
+from parcus.files import PathLike, write_atomically
+from parcus.portable.lines import json_lines
 from parcus.reading.decoding import decode
 from parcus.reading.log import Log, Record, Records, located
 from parcus.reading.records import read_json
@@ -18,7 +19,8 @@ from parcus.reading.tables import Options
 from parcus.reading.tools.common import part
 from parcus.reading.votes import Vote, as_label, as_text
 
-FORMAT = 2
+FORMAT = 3
+SINGLE_FORMAT = 2  # still written for one label a text, so that older releases read it
 FORMAT_KEY = "parcus_format"
 
 
@@ -28,6 +30,7 @@ class Given(NamedTuple):
     rows: tuple[int, ...] = ()
     labels: tuple[Any, ...] = ()
     highlights: tuple[Span, ...] = ()
+    marks: tuple[Mark, ...] = ()  # the highlights with their classes
 
 
 @dataclass(frozen=True)
@@ -56,29 +59,37 @@ class AnswersFile:
         self.path = Path(path).expanduser().resolve()
 
     def history(self) -> list[Answer]:
-        log = Log()
-        with located(self.path, log):
-            return [_parse(record, log) for record in log.through(self._records(log))]
+        return [answer for _, answer in self._read()]
 
     def add(self, example: Example, given: Given) -> int:
         """Returns the answer's place in the history."""
         fields = {"text": example.text, "label": example.label, "highlights": example.highlights}
+        is_several = any(isinstance(label, tuple) for label in (example.label, *given.labels))
+        if example.highlighted_for:
+            fields["highlighted_for"] = example.highlighted_for
+        then = {"rows": given.rows, "labels": given.labels, "highlights": given.highlights}
+        version = FORMAT if is_several or example.highlighted_for else SINGLE_FORMAT
         with self._changing() as records:
-            records.append(fields | {"file": given._asdict(), FORMAT_KEY: FORMAT})
+            records.append(fields | {"file": then, FORMAT_KEY: version})
         return len(records) - 1
 
     def undo(self, place: int) -> None:
         with self._changing() as records:
-            records[place] |= {"undone": True, FORMAT_KEY: FORMAT}
+            version = max(records[place].get(FORMAT_KEY, 1), SINGLE_FORMAT)
+            records[place] |= {"undone": True, FORMAT_KEY: version}
 
     @contextmanager
     def _changing(self) -> Iterator[list[Record]]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-            self.history()  # refuses a file that we can't read whole
-            records = list(self._records(Log()).values())
+            records = [record for record, _ in self._read()]  # or refuses what it can't read whole
             yield records
             write_atomically(self.path, json_lines(records))
+
+    def _read(self) -> list[tuple[Record, Answer]]:
+        log = Log()
+        with located(self.path, log):
+            return [(record, _parse(record, log)) for record in log.through(self._records(log))]
 
     def _records(self, log: Log) -> Records:
         text = decode(self.path.read_bytes(), None, log) if self.path.exists() else ""
@@ -95,7 +106,7 @@ def answer_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]
         if last.get(example.text) is answer:
             label = None if options.columns.label is False else example.label
             spans = [] if options.columns.highlights is False else list(example.highlights)
-            yield Vote(row, example.text, label, spans)
+            yield Vote(row, example.text, label, spans, list(example.highlighted_for))
 
 
 def _parse(record: Record, log: Log) -> Answer:
@@ -111,5 +122,8 @@ def _parse(record: Record, log: Log) -> Answer:
     if then := part(record, "file", dict):
         labels = map(as_label, part(then, "labels", list))
         given = Given(tuple(part(then, "rows", list)), tuple(labels), spans(then.get("highlights")))
-    example = Example(text, as_label(record.get("label")), spans(record.get("highlights")))
+    label, names = as_label(record.get("label")), tuple(part(record, "highlighted_for", list))
+    if version < FORMAT and isinstance(label, tuple) and len(label) < 2:
+        label = label[0] if label else None
+    example = Example(text, label, spans(record.get("highlights")), highlighted_for=names)
     return Answer(example, given, record.get("undone") is True)

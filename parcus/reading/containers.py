@@ -14,6 +14,7 @@ from parcus.reading.log import Log, Records
 from parcus.reading.records import looks_like_json, read_json
 from parcus.reading.workbook import DAMAGED, read_workbook
 
+_ZIP = b"PK\x03\x04"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
     b"\x1f\x8b": "a gzip archive",
@@ -22,6 +23,7 @@ _OTHER_FORMATS = {
     b"{\\rtf": "rich text",
 }
 _JSON = (".json", ".jsonl", ".ndjson")
+NOT_TEXT = (_ZIP, *_OTHER_FORMATS)  # how such files start
 
 
 class Opening(NamedTuple):
@@ -43,7 +45,7 @@ def read_records(path: Path, how: Opening, log: Log) -> tuple[Records, str]:
     for start, kind in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise ValueError(f"it is {kind}. Save it as CSV, XLSX or JSON Lines")
-    if not content.startswith(b"PK\x03\x04"):
+    if not content.startswith(_ZIP):
         return _from_text(path.name, content, how, log)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -83,6 +85,10 @@ def _from_text(name: str, content: bytes, how: Opening, log: Log) -> tuple[Recor
         raise ValueError("it holds a NUL byte: remove it, or save as CSV, XLSX or JSON Lines")
     if fenced := re.fullmatch(r"(?s)```\w*(\r?\n.*\n)```\s*", text):  # pasted from a chat
         text = fenced[1]
-    if looks_like_json(text) or name.lower().endswith(_JSON):
+    if is_json(name, text):
         return read_json(text, log), "jsonl"
     return read_delimited(text, how.separator, how.columns, log), "csv"
+
+
+def is_json(name: str, text: str) -> bool:
+    return looks_like_json(text) or name.lower().endswith(_JSON)

@@ -7,7 +7,7 @@ that text changes. A text that the file labels in two ways waits for an answer.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from parcus.data.example import Example
+from parcus.data.example import Example, classes_in, several
 from parcus.reading.answers import Answer, Given, standing
 from parcus.reading.votes import folded
 
@@ -40,13 +40,16 @@ def given_by(examples: Sequence[Example], rows: Sequence[int] = ()) -> dict[str,
         labels = dict.fromkeys([*before.labels, example.label])
         labels.pop(None, None)
         highlights = sorted({*before.highlights, *example.highlights})
-        found[example.text] = Given((*before.rows, row), tuple(labels), tuple(highlights))
+        marks = sorted(dict.fromkeys([*before.marks, *example.marks]), key=lambda mark: mark[0])
+        places = (*before.rows, row)
+        found[example.text] = Given(places, tuple(labels), tuple(highlights), tuple(marks))
     return found
 
 
 def reconcile(file: Mapping[str, Given], history: Iterable[Answer]) -> Labels:
     answers = {text: x for text, x in standing(history).items() if x.example.label is not None}
-    spellings = list(dict.fromkeys(label for given in file.values() for label in given.labels))
+    labels = (label for given in file.values() for label in given.labels)
+    spellings = list(dict.fromkeys(name for label in labels for name in classes_in(label)))
     found = Labels({}, {}, [])
     for text, given in file.items():
         answer = answers.get(text)
@@ -55,13 +58,14 @@ def reconcile(file: Mapping[str, Given], history: Iterable[Answer]) -> Labels:
         label = respelt(answer.example.label, spellings) if answer else None
         if answer and _counts(answer, label, given, spellings):
             is_remarked = answer.given is not None and answer.given.highlights != given.highlights
-            highlights = given.highlights if is_remarked else ()
-            found.examples[text] = Example(text, label, highlights or answer.example.highlights)
+            own = [(span, name and respelt(name, spellings)) for span, name in answer.example.marks]
+            marks = given.marks if is_remarked and given.marks else own
+            found.examples[text] = Example.with_marks(text, label, marks)
             found.sources[text], outcome = HIGHLIGHTER, "Your answer counts: it came later."
             if given.labels in ((), (label,)):
                 continue
         elif len(given.labels) == 1:
-            found.examples[text] = Example(text, given.labels[0], given.highlights)
+            found.examples[text] = Example.with_marks(text, given.labels[0], given.marks)
             found.sources[text], outcome = FILE, "The file counts: it has changed since."
             if not answer:
                 continue
@@ -81,6 +85,8 @@ def reconcile(file: Mapping[str, Given], history: Iterable[Answer]) -> Labels:
 
 def respelt(label: Any, spellings: Sequence[Any]) -> Any:
     """As the others spell it, where it differs only as "Good " does from "good", or "0" from 0."""
+    if isinstance(label, tuple):
+        return several(respelt(name, spellings) for name in label)
     exact = [other for other in spellings if other == label]
     return next(iter(exact or [x for x in spellings if folded(x) == folded(label)]), label)
 

@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from parcus.data.example import Example
+from parcus.data.example import Example, classes_in
 from parcus.files import PathLike
 from parcus.reading.answers import FORMAT_KEY, answer_votes
 from parcus.reading.columns import USUAL, Choice, Columns
 from parcus.reading.containers import Opening, read_records
+from parcus.reading.delimited import check_separator
 from parcus.reading.log import Log, ReadWarning, Records, brief, located
+from parcus.reading.several import one_kind, split_labels
 from parcus.reading.spans import UNITS
 from parcus.reading.tables import Options, names_in, table_votes
 from parcus.reading.tools import doccano, label_studio, prodigy
@@ -48,6 +50,8 @@ def read_examples(
     offsets: str | None = None,
     markup: bool = True,
     label_from_spans: bool = False,
+    label_separator: str | None = None,
+    multi_label: bool | None = None,
 ) -> Examples:
     """Reads CSV, TSV, XLSX or JSON Lines, or an export of Label Studio, doccano or Prodigy.
 
@@ -55,14 +59,19 @@ def read_examples(
     "prodigy" or "parcus"; `offsets` is "code-points", "utf-16" or "graphemes"; `markup=False`
     keeps `**` and `<POS>` as text;
     `label_from_spans` gives a text without a class the name of its spans.
+    `label_separator` parts a cell such as `a; b`. If any text has several labels, each gets a tuple
+    of them; `multi_label` insists on that, or refuses it.
     A column given as False isn't looked for.
     The result's `report` says what was read, and anything lost is also a warning.
     """
     for name, value, valid in (("format", format, FORMATS), ("offsets", offsets, UNITS)):
         if value is not None and value not in valid:
             raise ValueError(f"Unknown {name} {value!r}. Valid values: {', '.join(valid)}.")
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n '):
-        raise ValueError(f"separator must be one character, such as ';', not {separator!r}.")
+    check_separator(separator)
+    if label_separator is not None and not (isinstance(label_separator, str) and label_separator):
+        raise ValueError(f"label_separator must be text, such as ';', not {label_separator!r}.")
+    if label_separator and multi_label is None:
+        multi_label = True
     path, log = Path(path).expanduser(), Log()
     columns = Columns(text_column, label_column, highlights_column)
     with located(path, log):
@@ -71,14 +80,15 @@ def read_examples(
             raise ValueError("it has no rows of data")
         typed, is_declared_table = kind == "jsonl", format == "table"
         format = format or _recognise(records, typed, columns)
-        options = Options(columns, offsets, markup, typed, label_from_spans)
+        options = Options(columns, offsets, markup, typed, label_from_spans, multi_label)
         votes = list(FORMATS[format](records, options, log))
-        if not typed and not is_declared_table:
+        if not (typed or is_declared_table or label_separator):
             is_doccano = format == "doccano" or _is_doccanos_csv(records)
-            doccano.refuse_joined_labels(votes, is_doccano, log)
+            label_separator = doccano.label_separator(votes, is_doccano, log)
+        votes = split_labels(votes, label_separator, typed)
         if label_column is not False:
             votes = _span_classes(votes, label_from_spans, log)
-        found = tally(votes, typed, log)
+        found = tally(one_kind(votes, multi_label, log), typed, log)
         if not found:
             raise ValueError(f"no row is left to read. {' '.join(log.lines())[:-1]}")
     examples = Examples(found.values())
@@ -122,24 +132,26 @@ def _is_doccanos_csv(records: Records) -> bool:
 
 def _span_classes(votes: list[Vote], wanted: bool, log: Log) -> list[Vote]:
     if not wanted:
-        if all(vote.label is None for vote in votes) and any(any(v.span_names) for v in votes):
+        has_classes = any(classes_in(vote.label) for vote in votes)
+        if not has_classes and any(any(vote.span_names) for vote in votes):
             advice = "If the spans' names are the classes, pass label_from_spans=True"
             log.note(f"The file has spans but no classes. {advice}", warn=True)
         return votes
     named = []
     for vote in votes:
         log.row = vote.row
-        names = [name for name in map(as_label, vote.span_names) if name is not None]
-        named.append(vote if vote.label is not None else replace(vote, label=as_label(names)))
+        names = as_label(vote.span_names)
+        named.append(replace(vote, label=names) if names and not classes_in(vote.label) else vote)
     log.row = None
     return named
 
 
 def _summary(path: Path, format: str, examples: list[Example], with_labels: bool) -> str:
-    counts = Counter(example.label for example in examples)
-    unlabelled = counts.pop(None, 0)
+    counts = Counter(name for example in examples for name in classes_in(example.label))
+    unlabelled, of_no_class = (sum(x.label == label for x in examples) for label in (None, ()))
     parts = [f"{count:,} {brief(label)}" for label, count in counts.most_common(20)]
     parts += [f"{len(counts) - 20:,} more classes"] * (len(counts) > 20)
+    parts += [f"{of_no_class:,} of no class"] * bool(of_no_class)
     parts += [f"{unlabelled:,} without a label"] * bool(unlabelled)
     highlighted = sum(bool(example.highlights) for example in examples)
     marks = f" {highlighted:,} have highlights." * bool(counts or highlighted)

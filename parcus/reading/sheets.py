@@ -41,21 +41,32 @@ def header_row(grid: Grid, columns: Columns) -> int:
 
 def to_records(header: list[str], body: Grid, log: Log) -> Records:
     count = max(map(width, [header, *body.values()]))
+    names, records, last = column_names(header, count), {}, max(body, default=0)
+    for row, cells in zip(body, log.through(body), strict=True):
+        if is_data(cells, header, row == last, log):
+            records[row] = dict(zip(names, cells + [""] * count, strict=False))
+    return records
+
+
+def column_names(header: list[str], count: int) -> list[str]:
     names: list[str] = []
     for place, cell in enumerate((header + [""] * count)[:count], 1):
         name = cell.strip() or f"column {place}"
         while name in names:  # a space keeps both columns, and both still match their role
             name += " "
         names.append(name)
-    records, repeated, last = {}, list(map(plain, header)), max(body, default=0)
-    for row, cells in zip(body, log.through(body), strict=True):
-        if count > 1 and plain(cells[0]) == repeated[0] and list(map(plain, cells)) == repeated:
-            log.note("Skipped a repeated header")
-        elif row == last and _is_total(cells):
-            log.note("Skipped a row of totals", warn=True)
-        else:
-            records[row] = dict(zip(names, cells + [""] * count, strict=False))
-    return records
+    return names
+
+
+def is_data(cells: list[str], header: list[str], is_last: bool, log: Log) -> bool:
+    starts_alike = width(header) > 1 and plain(cells[0]) == plain(header[0])
+    if starts_alike and list(map(plain, cells)) == list(map(plain, header)):
+        log.note("Skipped a repeated header")
+    elif is_last and _is_total(cells):
+        log.note("Skipped a row of totals", warn=True)
+    else:
+        return True
+    return False
 
 
 def width(cells: list[str]) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 
 import regex
 
-from parcus.data.example import Span, checked_span, find_phrase, is_offset_pair
+from parcus.data.example import Mark, Span, checked_span, find_phrase, is_offset_pair
 from parcus.data.markup import parse_markup
 from parcus.reading.log import Log, brief
 
@@ -56,6 +56,24 @@ def tidy(text: str, spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(sorted(span for span in trimmed if span[0] < span[1]))
 
 
+def tidy_marks(text: str, marks: Iterable[Mark]) -> list[Mark]:
+    trimmed = {(span, name) for whole, name in marks for span in tidy(text, [whole])}
+    return sorted(trimmed, key=lambda mark: (mark[0], str(mark[1])))
+
+
+def parse_literal(cell: str) -> Any:
+    """A list or an object in JSON's or Python's spelling. None if it is neither."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            return parse(cell)
+    return None
+
+
+def by_class(mark: Any) -> bool:
+    """Whether it is like {"billing": ["invoice"]}, and not one span's object."""
+    return isinstance(mark, dict) and not mark.keys() & {"start", "end", "start_offset", "text"}
+
+
 def parse_cell(text: str, cell: Any) -> list[Any]:
     """A highlights cell as a list of phrases and offsets."""
     if not isinstance(cell, str):
@@ -64,10 +82,8 @@ def parse_cell(text: str, cell: Any) -> list[Any]:
     cell = cell.strip()
     if not cell or find_phrase(text, cell):
         return [cell] * bool(cell)
-    if cell[0] in "[({":
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                return parse_cell(text, parse(cell))
+    if cell[0] in "[({" and (value := parse_literal(cell)) is not None:
+        return parse_cell(text, value)
     if re.fullmatch(rf"(?:{_PAIR}(?:[\s;,|]+|$))++", cell):
         return [(int(start), int(end)) for start, end in re.findall(_PAIR, cell)]
     with suppress(ValueError):

@@ -10,7 +10,7 @@ from parcus.data.example import Span, whole_words
 from parcus.data.markup import parse_markup
 from parcus.reading.columns import Columns, plain
 from parcus.reading.log import Log, Record, Records, brief
-from parcus.reading.spans import locate, parse_cell, span_name
+from parcus.reading.spans import by_class, locate, parse_cell, span_name
 from parcus.reading.votes import Vote, as_label, as_text
 
 _IDENTIFIER = re.compile(r"(?i)(.*[ _])?id|nr|no|number|row|index|column 1|unnamed: 0")
@@ -23,6 +23,7 @@ class Options:
     markup: bool
     typed: bool  # JSON, where a sheet has only strings
     label_from_spans: bool = False
+    multi_label: bool | None = None
 
 
 def names_in(records: Records) -> list[str]:
@@ -58,8 +59,9 @@ def table_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
         _refuse_cut_texts(records, label_name, log)
     for row, record in zip(records, log.through(records), strict=True):
         text, label = as_text(value_of(record, text_name)), as_label(value_of(record, label_name))
-        marks = parse_cell(text, value_of(record, marks_name)) if text.strip() else []
-        counted = [mark for mark in marks if not isinstance(mark, str)]
+        marks = _named_marks(text, value_of(record, marks_name)) if text.strip() else []
+        counted = [mark for mark, _ in marks if not isinstance(mark, str)]
+        span_names = [name for mark, name in marks if not isinstance(mark, str)]
         spans = locate(text, counted, options.offsets or "code-points", log)
         if not options.offsets and counted and _has_emoji(text) and not _fit_words(text, spans):
             advice = "If they count an emoji as two, pass offsets='utf-16'"
@@ -68,8 +70,23 @@ def table_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
             text, spans = _unix_lines(text, spans)
         if options.markup and not counted:  # offsets count in the text as it stands
             text, spans = _without_markup(text, label is not None, log)
-        spans += locate(text, [mark for mark in marks if isinstance(mark, str)], "", log)
-        yield Vote(row, text, label, spans, list(map(span_name, counted)))
+            span_names = [None] * len(spans)
+        for phrase, name in marks:
+            found = locate(text, [phrase], "", log) if isinstance(phrase, str) else []
+            spans += found
+            span_names += [name] * len(found)
+        yield Vote(row, text, label, spans, span_names)
+
+
+def _named_marks(text: str, cell: Any) -> list[tuple[Any, Any]]:
+    """A cell's phrases and offsets, each with the class that it names, if any."""
+    marks = []
+    for mark in parse_cell(text, cell):
+        if by_class(mark):
+            marks += [(x, name) for name, own in mark.items() for x in parse_cell(text, own)]
+        else:
+            marks.append((mark, span_name(mark)))
+    return marks
 
 
 def _refuse_cut_texts(records: Records, label_name: str, log: Log) -> None:

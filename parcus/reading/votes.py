@@ -5,12 +5,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
-from parcus.data.example import Example, Span
+from parcus.data.example import Example, Mark, Span, classes_in, several
 from parcus.reading import limits
 from parcus.reading.log import Log, brief
-from parcus.reading.spans import tidy
+from parcus.reading.spans import tidy_marks
 
 _MISSING_MARK = re.compile(r"(?i)#?n/?a|nan|null|[-?]|#[a-z/0]+[!?]")
 _WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]0{1,2})?(e\+00)?")  # "007" is a name
@@ -22,7 +23,7 @@ class Vote:
     text: str
     label: Any = None
     spans: list[Span] = field(default_factory=list)
-    span_names: list[Any] = field(default_factory=list)
+    span_names: list[Any] = field(default_factory=list)  # of the first spans
     item: Hashable = None  # votes on the same item and text are merged; None stands alone
 
 
@@ -37,10 +38,9 @@ def as_text(value: Any) -> str:
 
 
 def as_label(value: Any) -> Any:
-    if isinstance(value, list):
-        if len(set(map(repr, value))) > 1:
-            raise ValueError(f"it has several classes, {brief(value)}. parcus takes one a text")
-        return as_label(value[0]) if value else None
+    """A list becomes a tuple of classes."""
+    if isinstance(value, list | tuple):
+        return several(name for item in value for name in classes_in(as_label(item)))
     if isinstance(value, dict):
         raise ValueError(f"the label is {brief(value)}, not a class. Choose with label_column=")
     if isinstance(value, str):
@@ -61,20 +61,51 @@ def tally(votes: Iterable[Vote], typed: bool, log: Log) -> dict[int, Example]:
         if not text.strip():
             log.note("Skipped for lack of a text", warn=True)
             continue
-        ranked = Counter(vote.label for vote in own if vote.label is not None).most_common(2)
-        label = ranked[0][0] if ranked else None
-        if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
-            log.note("Left without a label, since the annotators' votes are tied", warn=True)
-            label = None
-        elif len(ranked) == 2:
-            log.note("Took the majority's label")
-        spans = [span for vote in own if vote.label in (label, None) for span in vote.spans]
-        examples[row] = Example(text, label, tidy(text, spans))
+        labels = [vote.label for vote in own if vote.label is not None]
+        is_several = bool(labels) and isinstance(labels[0], tuple)
+        label = _class_by_class(labels, log) if is_several else _majority(labels, log)
+        marks = [mark for vote in own for mark in _marks(vote, label)]
+        examples[row] = Example.with_marks(text, label, tidy_marks(text, marks))
     return examples
 
 
+def _majority(labels: list[Any], log: Log) -> Any:
+    ranked = Counter(labels).most_common(2)
+    if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
+        log.note("Left without a label, since the annotators' votes are tied", warn=True)
+        return None
+    if len(ranked) == 2:
+        log.note("Took the majority's label")
+    return ranked[0][0] if ranked else None
+
+
+def _class_by_class(labels: list[tuple[Any, ...]], log: Log) -> tuple[Any, ...] | None:
+    counts = Counter(name for label in labels for name in label)
+    agreed = several(name for name, count in counts.items() if 2 * count > len(labels))
+    if tied := [name for name, count in counts.items() if 2 * count == len(labels)]:
+        log.note("Left out classes on which the annotators' votes are tied", tied, warn=True)
+        return agreed or None
+    if len(set(labels)) > 1:
+        log.note("Took the majority's label")
+    return agreed
+
+
+def _marks(vote: Vote, label: Any) -> list[Mark]:
+    """Those of its spans that speak for the label that won."""
+    if not isinstance(label, tuple):
+        return [(span, None) for span in vote.spans if vote.label in (label, None)]
+    voted = {folded(name): name for name in vote.label or label}
+    marks: list[Mark] = []
+    for span, name in zip_longest(vote.spans, vote.span_names[: len(vote.spans)]):
+        named = [voted[key] for key in map(folded, classes_in(as_label(name))) if key in voted]
+        meant = [name for name in named or voted.values() if name in label]
+        is_for_all = not named and len(meant) == len(label)
+        marks += [(span, None)] if is_for_all else [(span, name) for name in meant]
+    return marks
+
+
 def _one_spelling(votes: list[Vote], typed: bool, log: Log) -> list[Vote]:
-    counts = Counter(vote.label for vote in votes if vote.label is not None)
+    counts = Counter(name for vote in votes for name in classes_in(vote.label))
     if not any(isinstance(label, str) for label in counts):
         return votes
     commonest: dict[str, Any] = {}
@@ -88,13 +119,19 @@ def _one_spelling(votes: list[Vote], typed: bool, log: Log) -> list[Vote]:
     sizes = Counter(meant[label] for label in counts.elements())
     usual = max(sizes.values())
     for vote in log.through({vote.row: vote for vote in votes if vote.label is not None}):
-        if isinstance(label := meant[vote.label], str) and label != vote.label:
-            log.note(f"Read the label {brief(vote.label)} as {brief(label)}")
-        if _MISSING_MARK.fullmatch(str(label)):
-            log.note(f"Took {label!r} as a class. For no label, leave the cell empty", warn=True)
-        elif sizes[label] == 1 < usual and len(sizes) > 2:
-            log.note("A class with one text only, which may be a slip", label, warn=True)
-    return [replace(vote, label=meant.get(vote.label)) for vote in votes]
+        for written in classes_in(vote.label):
+            if isinstance(label := meant[written], str) and label != written:
+                log.note(f"Read the label {brief(written)} as {brief(label)}")
+            if _MISSING_MARK.fullmatch(str(label)):
+                advice = "For no label, leave the cell empty"
+                log.note(f"Took {label!r} as a class. {advice}", warn=True)
+            elif sizes[label] == 1 < usual and len(sizes) > 2:
+                log.note("A class with one text only, which may be a slip", label, warn=True)
+
+    def respelt(label: Any) -> Any:
+        return several(map(meant.get, label)) if isinstance(label, tuple) else meant.get(label)
+
+    return [replace(vote, label=respelt(vote.label)) for vote in votes]
 
 
 def folded(label: Any) -> str:

@@ -24,7 +24,10 @@ def lead(rows: pd.DataFrame, dataset: str, size: int, encoder: str, *models: str
 
 
 def name(dataset: str, size: int) -> str:
-    return f"{DATASETS[dataset].title} {size}"
+    benchmark = DATASETS[dataset]
+    if benchmark.has_several_labels:  # its size counts folds
+        return benchmark.title
+    return f"{benchmark.title} {size}"
 
 
 def short(encoder: str) -> str:
@@ -72,9 +75,9 @@ def ablations(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def encoders(rows: pd.DataFrame) -> pd.DataFrame:
+def encoders(rows: pd.DataFrame, model: str = f"{PLUS}-development") -> pd.DataFrame:
     """Validation scores, best mean first."""
-    own = rows[rows.model == f"{PLUS}-development"].astype({"validation": float})
+    own = rows[rows.model == model].astype({"validation": float})
     own = own.assign(case=list(map(name, own.dataset, own.train_size)))
     table = own.pivot_table("validation", own.encoder.map(short), "case")
     return table.assign(mean=table.mean(axis=1)).sort_values("mean")[::-1].round(1).reset_index()

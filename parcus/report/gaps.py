@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from parcus.report.judging import best_protocol
 from parcus.report.paper import figure_of, paper_table
 from parcus.report.statistics import Interval
 from parcus.report.tables import detail, title
@@ -17,8 +18,7 @@ def shortfalls(rows: pd.DataFrame) -> pd.DataFrame:
     paper = paper_table().query("model == 'parcus'").set_index(["dataset", "train_size"])
     lines = []
     for (dataset, size), cell in rows.groupby(["dataset", "train_size"], sort=False):
-        protocol = "paper" if (cell.protocol == "paper").sum() >= len(cell) / 2 else "cpu"
-        own = cell[cell.protocol == protocol]
+        own = best_protocol(cell, "parcus")
         if (dataset, size) not in paper.index:
             continue
         theirs = paper.loc[dataset, size]
@@ -29,7 +29,7 @@ def shortfalls(rows: pd.DataFrame) -> pd.DataFrame:
         at_top = sum(chosen["threshold"] == 0.55 for chosen in own.chosen)
         lines.append(
             {
-                "cell": f"{title(str(dataset))} {size}, {protocol}",
+                "cell": f"{title(str(dataset))} {size}, {own.protocol.iloc[0]}",
                 "the paper": figure_of(theirs),
                 "ours": f"{round(own.score.mean(), 6):.1f}",
                 "winner − retrained": f"{Interval.of(own.winner - own.score):+}",

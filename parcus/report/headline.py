@@ -3,32 +3,36 @@
 import pandas as pd
 
 from parcus.encoding.names import BERT, MINILM
-from parcus.experiments.plan import few_shot
+from parcus.experiments.plan import few_shot, many_classes
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import Study
 from parcus.files import PathLike
 from parcus.report import claims, tables, verdicts
-from parcus.report.few_shot import PLUS, cell, name, short
+from parcus.report.few_shot import PLUS, cell, name
 from parcus.report.judging import PAPER
 from parcus.report.paper import figure_of
 
 LEGEND = (
-    "Mean test scores in percent over 10 training sets: F1 on SPOUSE, and accuracy on MovieReview. "
-    "Each run also selects on a validation set: 2,773 labels on SPOUSE, and as many as it trains "
-    "on for MovieReview. The 100 epochs, where the paper takes 500, were picked on test scores. "
-    "‡ Pieced together from our copy of the paper."
+    "SPOUSE asks whether two people in a news text are married (the score is F1), and MovieReview "
+    "whether a film review is positive (accuracy). Scores are in percent on the test set, averaged "
+    "over 10 training sets. Each run also chooses its settings on a validation set: 2,773 labels "
+    "on SPOUSE, and as many as it trains on for MovieReview. The paper trains for 500 epochs; "
+    "our cheaper 100 were picked on test scores. ‡ Pieced together from our copy of the paper."
 )
 PLUS_LEGEND = (
-    "Means over 10 training sets (SetFit: 5), and macro-F1 on the last two lines. "
-    "Each peer has the same encoder; SetFit can't use the highlights."
+    "Means over 3 to 10 training sets. Tweets (sentiment) and HateXplain (hate speech) are scored "
+    "by macro-F1, and Banking77 (77 kinds of request to a bank) by accuracy. SetFit, a widely used "
+    "few-shot method, fine-tunes the encoder on the labels, and can't use highlights. "
+    "On each line both sides have the same encoder."
 )
-# A cell, the variant of parcus-plus, its validation labels, and its peer with the peer's name.
+# A cell, the variant of parcus-plus, what it is given beside the labels, and its peer.
 _CONTESTS = [
-    ("spouse", 10, BERT, PLUS, "2,773", "parcus", "PARCUS"),
-    ("spouse", 10, BERT, f"{PLUS}-no-validation", "none", "parcus", "PARCUS, with the 2,773"),
-    ("movies", 10, BERT, PLUS, "none", "parcus", "PARCUS, with 10"),
-    ("tweets", 24, MINILM, PLUS, "none", "setfit", "SetFit"),
-    ("hatexplain", 24, MINILM, PLUS, "none", "setfit", "SetFit"),
+    ("spouse", 10, BERT, PLUS, "highlights, 2,773 validation labels", "parcus", "PARCUS, the same"),
+    ("spouse", 10, BERT, f"{PLUS}-no-validation", "highlights", "parcus", "PARCUS, with the 2,773"),
+    ("movies", 10, BERT, PLUS, "highlights", "parcus", "PARCUS, with 10 validation labels"),
+    ("tweets", 24, MINILM, PLUS, "highlights", "setfit", "SetFit"),
+    ("hatexplain", 24, MINILM, PLUS, "highlights", "setfit", "SetFit"),
+    ("banking77", 385, MINILM, PLUS, "nothing", "setfit-20-pairs", "SetFit"),
 ]
 
 
@@ -37,7 +41,13 @@ class Headline:
         study = Study(["spouse", "movies"], list(TABLE_3), results_dir=results_dir)
         in_full = study.but(protocol="paper")
         inside = study.but(datasets="spouse", models="a-versus-n,prototype-words", train_sizes=60)
-        classifiers = few_shot(study)
+        planned = few_shot(study) + many_classes(study)
+        wanted = {model for contest in _CONTESTS for model in (contest[3], contest[5])}
+        classifiers = [
+            own.but(models=sorted(wanted & set(own.models)))
+            for own in planned
+            if wanted & set(own.models) and own.encoder in (BERT, MINILM)
+        ]
         self.studies = [study, in_full.but(models="parcus"), inside, *classifiers]
 
         shortened, full = study.rows(warn=False), in_full.rows(warn=False)
@@ -57,8 +67,8 @@ class Headline:
             ours = {x["protocol"]: _mean(x) for x in cells.to_dict("records")}
             lines.append(
                 {
-                    "Examples": name(str(dataset), int(str(size))),
-                    "The paper": figure_of(cells.iloc[0]),
+                    "Task, training texts": name(str(dataset), int(str(size))),
+                    "The paper reports": figure_of(cells.iloc[0]),
                     "Ours, by the paper's protocol": ours.get("paper", "not run"),
                     "Ours, with 100 epochs": ours["cpu"],
                 }
@@ -67,17 +77,17 @@ class Headline:
 
     def plus_table(self) -> pd.DataFrame:
         lines = []
-        for dataset, size, encoder, model, labels, peer, peer_name in _CONTESTS:
+        for dataset, size, encoder, model, given, peer, peer_name in _CONTESTS:
             ours, theirs = (
                 cell(self.leading_rows, dataset, x, size, encoder) for x in (model, peer)
             )
             lines.append(
                 {
-                    "Examples": name(dataset, size),
-                    "Validation labels": labels,
-                    "Encoder": short(encoder).removeprefix("all-"),
+                    "Task, training texts": name(dataset, size),
+                    "Given beside their labels": given,
+                    "Encoder": "BERT" if encoder == BERT else "MiniLM",
                     PLUS: ours.brief,
-                    "Peer": f"{theirs.brief} ({peer_name})",
+                    "Compared with": f"{theirs.brief} ({peer_name})",
                 }
             )
         return pd.DataFrame(lines)

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from parcus.escaping import Cell
+
 _ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -13,14 +15,21 @@ def escape(text: object) -> str:
     return str(text).translate(str.maketrans(_ESCAPES))
 
 
-def latex_table(cells: pd.DataFrame, contenders: pd.Series, caption: str) -> str:
-    """In each column, the contending line whose cell starts with the highest number is bold."""
-    first_words = cells[contenders].map(lambda cell: cell.partition(" ")[0])
-    means = first_words.apply(pd.to_numeric, errors="coerce").reindex(cells.index)
-    text = cells.map(escape)
-    text = text.mask(means == means.max(), "\\textbf{" + text + "}").rename(columns=escape)
-    body = text.style.hide(axis="index").to_latex(hrules=True)
+def latex_table(cells: pd.DataFrame, caption: str) -> str:
+    """In each column, the cell that starts with the highest number is bold."""
+    first_words = cells.map(lambda cell: cell.text.partition(" ")[0])
+    means = first_words.apply(pd.to_numeric, errors="coerce")
+    text = cells.map(_written).mask(means == means.max(), cells.map(_written, is_best=True))
+    body = text.rename(columns=escape).style.hide(axis="index").to_latex(hrules=True)
     return (
         f"\\begin{{table}}\n\\centering\n\\caption{{{escape(caption)}}}\n"
         f"\\resizebox{{{_AT_MOST_THE_LINE}}}{{!}}{{%\n{body}}}\n\\end{{table}}\n"
     )
+
+
+def _written(cell: Cell, is_best: bool = False) -> str:
+    style = "textbf" if is_best else "emph" if cell.strong else ""
+    text = f"\\{style}{{{escape(cell.text)}}}" if style else escape(cell.text)
+    if not cell.below:
+        return text
+    return f"\\shortstack[l]{{{text} \\\\ \\scriptsize {escape(cell.below)}}}"

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from parcus.experiments.plan import few_shot, plan
+from parcus.experiments.plan import few_shot, many_classes, plan
 from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.study import Progress, Study
 from parcus.files import write_atomically
@@ -15,13 +16,19 @@ from parcus.report.headline import LEGEND, PLUS_LEGEND, Headline
 from parcus.report.tables import markdown
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_results = cache(Headline)
 
 
-def _headline() -> str:
-    headline = Headline()
-    plus = "`parcus-plus`, from the same few examples and their highlights:"
-    parts = [headline.summary(), markdown(headline.table()), LEGEND]
-    return "\n\n".join([*parts, plus, markdown(headline.plus_table()), PLUS_LEGEND])
+def _findings() -> str:
+    return _results().summary()
+
+
+def _reproduction() -> str:
+    return f"{markdown(_results().table())}\n\n{LEGEND}"
+
+
+def _classifier() -> str:
+    return f"{markdown(_results().plus_table())}\n\n{PLUS_LEGEND}"
 
 
 def _speed() -> str:
@@ -35,16 +42,23 @@ def _speed() -> str:
     return markdown(pd.DataFrame(columns))
 
 
-def _resources() -> str:
-    table = pd.read_csv(project_root() / "reports/resources.csv")
-    number = "{:,.4g}".format
-    columns = {
-        "Case": table.case,
-        "Ours": table.ours.map(number) + " " + table.unit,
-        "Against": table.reference + ": " + table.reference_value.map(number),
-        "Ratio": table.ratio.map("{:.3g}".format),
-    }
-    return markdown(pd.DataFrame(columns))
+def _measures(name: str) -> str:
+    """A table for each processor."""
+
+    def number(value: float) -> str:
+        return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+    tables = []
+    for processor, own in pd.read_csv(project_root() / "reports" / name).groupby("processor"):
+        against = own.reference + ": " + own.reference_value.map(number)
+        columns = {
+            "Case": own.case,
+            "Ours": (own.ours.map(number) + " " + own.unit.fillna("")).str.strip(),
+            "Against": against.fillna("n/a"),
+            "Ratio": own.ratio.map(number).mask(own.ratio.isna(), "n/a"),
+        }
+        tables.append(f"Processor: {processor}.\n\n{markdown(pd.DataFrame(columns))}")
+    return "\n\n".join(tables)
 
 
 def _costs() -> str:
@@ -56,22 +70,26 @@ def _costs() -> str:
     def planned(models: set[str], protocol: str) -> list[Study]:
         return [x for x in plan() if x.protocol == protocol and models & set(x.models)]
 
+    base = Study(["spouse", "movies"], "parcus")
     lines = [
-        line("Table 3 under `cpu`", planned(set(TABLE_3), "cpu")),
+        line("Table 3 under `cpu`, at ten splits", [base.but(models=list(TABLE_3))]),
         line(
             "PARCUS under `paper`, and without highlights on SPOUSE", planned(set(TABLE_3), "paper")
         ),
         line("The heatmap and the word lists", planned({"a-versus-n", "prototype-words"}, "cpu")),
         line("Beyond the table", planned(set(VARIANTS), "cpu")),
-        line("parcus-plus and its peers", few_shot(Study("spouse", "parcus"))),
+        line("parcus-plus and its peers", few_shot(base) + many_classes(base)),
     ]
     return markdown(pd.DataFrame(lines))
 
 
 BLOCKS: dict[str, Callable[[], str]] = {
-    "headline": _headline,
+    "findings": _findings,
+    "reproduction": _reproduction,
+    "classifier": _classifier,
     "speed": _speed,
-    "resources": _resources,
+    "resources": lambda: _measures("resources.csv"),
+    "export": lambda: _measures("export.csv"),
     "costs": _costs,
 }
 

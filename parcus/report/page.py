@@ -5,8 +5,10 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
+import pandas as pd
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
@@ -70,7 +72,8 @@ class Page(Notebook):
 
     def figure(self, figure: Figure | None, name: str | None, alt: str) -> None:
         """Without a `name` the figure is shown but not saved."""
-        if figure is None:
+        if figure is None or not any(ax.has_data() for ax in figure.axes):
+            plt.close(figure)
             return self.say("Not run.")
         png, pdf = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
@@ -81,6 +84,16 @@ class Page(Notebook):
             write_atomically(self.figures / f"{name}.pdf", pdf.getvalue())
         plt.close(figure)
         display(Image(png.getvalue(), alt=alt, width=round(figure.get_figwidth() * 96)))
+
+    def numbers(self, frame: pd.DataFrame, missing: str = "not run") -> None:
+        """A table with its index, and one decimal."""
+
+        def written(value: Any) -> Any:
+            return (
+                missing if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else value
+            )
+
+        self.table(frame.astype(object).map(written).reset_index())
 
     def write(self, name: str, content: str) -> None:
         write_atomically(self.tables / name, content)

@@ -64,6 +64,17 @@ class Interval:
         return format(self)
 
 
+def bounds(values: Iterable[float]) -> tuple[float, float]:
+    """The 95% interval, as seaborn's `errorbar` takes it."""
+    interval = Interval.of(values)
+    return interval.low, interval.high
+
+
+def signed(differences: Iterable[float]) -> str:
+    """Their mean, and its 95% interval."""
+    return f"{Interval.of(differences):+}"
+
+
 def scores(rows: pd.DataFrame, dataset: str, model: str) -> pd.DataFrame:
     """Splits × training sizes. Mixing protocols, seeds or encoders is an error."""
     own = rows[(rows.dataset == dataset) & (rows.model == model)]

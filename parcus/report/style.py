@@ -1,5 +1,6 @@
 """The one look that all figures share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -34,3 +35,11 @@ def panels(
     for spare in axes.flat[count:]:
         spare.remove()
     return figure, axes.flat[:count]
+
+
+def log_axis(ax: Any, ticks: Iterable[float], label: str) -> None:
+    """Marked at these values only."""
+    ticks = sorted(set(ticks))
+    ax.set(xscale="log", xlabel=label)
+    ax.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+    ax.minorticks_off()

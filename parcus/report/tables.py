@@ -1,29 +1,33 @@
 """Run rows to Table 3, and to its CSV, Markdown and LaTeX forms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from parcus.data.registry import DATASETS
-from parcus.escaping import for_markdown, for_spreadsheet
+from parcus.escaping import Cell, for_markdown, for_spreadsheet
 from parcus.experiments.study import Study
 from parcus.report.latex import latex_table
-from parcus.report.paper import MARKS, PAPERS_DATASETS, figure_of, paper_table
-from parcus.report.statistics import Interval, at, paired, scores
+from parcus.report.names import IN_WORDS, grouped
+from parcus.report.paper import MARKS, PAPERS_DATASETS, paper_table
 
 KEYS = ["dataset", "model", "train_size"]
 CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std", "status"]
-_PROTOCOLS = {"cpu": "cpu", "paper": "full"}
+_PROTOCOLS = {"cpu": "100 epochs", "paper": "the paper's protocol"}
 _SCORES = (
-    "Test scores in percent: mean ± standard deviation over splits, and (the number of splits)."
+    "Test scores in percent: mean ± standard deviation over the training sets, and (their number). "
+    "“Not run” could be run, and “n/a” can't: the model doesn't take that size."
 )
 _MARKS = {
     "quoted": "† The paper quotes it from earlier work.",
     "reconstructed": "‡ Pieced together from our copy of the paper, where it isn't printed whole.",
     "illegible": "“Illegible” cells can't be read in our copy.",
 }
-_CPU = "The cpu protocol gives the costly models 100 epochs, a number picked on test scores."
+_CPU = (
+    "Unless a line names the paper's protocol, the costly models train for 100 epochs, a number "
+    "picked on test scores."
+)
 LEGEND = " ".join([_SCORES, *_MARKS.values()])
 
 
@@ -44,8 +48,8 @@ def table3(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
 
 def both_protocols(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     """The study's table, and the other protocol's lines for the models that have such rows."""
-    other = study.but(protocol="paper" if study.protocol == "cpu" else "cpu")
-    asked, extra = (table3(x, rows[rows.protocol == x.protocol]) for x in (study, other))
+    both = (study, study.other_protocol())
+    asked, extra = (table3(own, rows[rows.protocol == own.protocol]) for own in both)
     was_run = extra.groupby(["dataset", "model"]).n_splits.transform("sum") > 0
     return pd.concat([asked, extra[was_run]], ignore_index=True)
 
@@ -61,25 +65,38 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
-    """Models × sizes, as text: a line for each of our protocols, and one for the paper."""
-    lines: dict[tuple[str, str], dict[int, str]] = {}
-    cells: Any = table[table.dataset == dataset]
-    has_both = table.protocol.nunique() > 1
-    for cell in cells.itertuples():
-        source = f"ours, {_PROTOCOLS[cell.protocol]}" if has_both else "ours"
-        ours = f"{_spread(cell.mean, cell.std)} ({cell.n_splits})" if cell.n_splits else "not run"
-        lines.setdefault((cell.model, source), {})[cell.train_size] = ours
-        if paper and isinstance(cell.status, str):
-            theirs = _spread(cell.paper_mean, cell.paper_std) + MARKS.get(cell.status, "")
-            text = "illegible" if cell.status == "illegible" else theirs
-            lines.setdefault((cell.model, "paper"), {})[cell.train_size] = text
-    models = list(dict.fromkeys(model for model, _ in lines))
-    keys = sorted(lines, key=lambda key: (models.index(key[0]), key[1] == "paper"))
-    sizes = sorted({size for line in lines.values() for size in line})
-    columns = ["model", "from", *(str(size or "untrained") for size in sizes)]
-    body = [[*key, *(lines[key].get(size, "") for size in sizes)] for key in keys]
-    frame = pd.DataFrame(body, columns=columns)
-    return _named_once(frame if (frame["from"] != "ours").any() else frame.drop(columns="from"))
+    """Models × sizes. Each cell has our score, and below it the paper's."""
+    own = table[table.dataset == dataset].sort_values("protocol", ascending=False, kind="stable")
+    sizes, lines = sorted(set(own.train_size)), []
+    for heading, models in grouped(own.model.unique().tolist()).items():
+        lines.append([Cell(heading, strong=True), *[Cell("")] * len(sizes)])
+        for model in models:
+            by_protocol = own[own.model == model].groupby("protocol", sort=False)
+            for protocol, line in by_protocol:
+                below = model + f", {_PROTOCOLS[str(protocol)]}" * (len(by_protocol) > 1)
+                name = Cell(IN_WORDS.get(model, model), below, strong=model == "parcus")
+                cells = {x.train_size: _cell(x, paper) for x in line.itertuples()}
+                lines.append([name, *(cells.get(size, Cell("n/a")) for size in sizes)])
+    return pd.DataFrame(lines, columns=["model", *(str(size or "untrained") for size in sizes)])
+
+
+def _cell(cell: Any, with_paper: bool) -> Cell:
+    ours = f"{_spread(cell.mean, cell.std)} ({cell.n_splits})" if cell.n_splits else "not run"
+    if not (with_paper and isinstance(cell.status, str)):
+        return Cell(ours)
+    theirs = _spread(cell.paper_mean, cell.paper_std) + MARKS.get(cell.status, "")
+    return Cell(ours, f"paper: {'illegible' if cell.status == 'illegible' else theirs}")
+
+
+def parts(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each dataset's `wide` table with its caption. Unusual sizes stand apart."""
+    for dataset in table.dataset.unique():
+        own = table[table.dataset == dataset]
+        is_usual = own.train_size.between(1, 999)
+        if is_usual.any():
+            yield caption(dataset, table), wide(own[is_usual], dataset)
+        if not is_usual.all():
+            yield f"{title(dataset)}: untrained, or on thousands", wide(own[~is_usual], dataset)
 
 
 def title(dataset: str) -> str:
@@ -104,37 +121,31 @@ def legend(table: pd.DataFrame) -> str:
     marks = [text for status, text in _MARKS.items() if (table.status == status).any()]
     if table.model.str.startswith("babble").any():
         marks.append("For Babble Labble the size counts explanations.")
-    if table.protocol.nunique() > 1:
-        marks.append("“Full” is the paper's protocol.")
     if (table.protocol == "cpu").any():
         marks.append(_CPU if table.dataset.isin(PAPERS_DATASETS).any() else "")
     return " ".join([_SCORES, *marks]).strip()
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    sections = [
-        f"## {for_markdown(caption(dataset, table))}\n\n{markdown(wide(table, dataset))}"
-        for dataset in table.dataset.unique()
-    ]
-    protocols = " and ".join(f"`{name}`" for name in table.protocol.unique())
-    return "\n\n".join([f"# Table 3, under {protocols}", legend(table), *sections]) + "\n"
+    sections = [f"## {for_markdown(name)}\n\n{markdown(cells)}" for name, cells in parts(table)]
+    return "\n\n".join(["# Table 3, as a file", legend(table), *sections]) + "\n"
 
 
 def markdown(frame: pd.DataFrame) -> str:
+    def written(cell: Any) -> str:
+        if not isinstance(cell, Cell):
+            return str(cell)
+        text = f"**{cell.text}**" if cell.strong else cell.text
+        return text + f"<br><small>{cell.below}</small>" * bool(cell.below)
+
     lines: list[Any] = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(written, line)) + " |" for line in lines)
 
 
 def to_latex(table: pd.DataFrame) -> str:
     """Needs the booktabs and graphicx packages."""
-    pieces = []
-    for dataset in table.dataset.unique():
-        cells = wide(table, dataset)
-        is_ours = cells.reindex(columns=["from"])["from"] != "paper"
-        notes = legend(table[table.dataset == dataset])
-        words = f"{caption(dataset, table)}. {notes} Our best mean in each column is bold."
-        pieces.append(latex_table(cells, is_ours, words))
-    return "\n".join(pieces)
+    notes = f"{legend(table)} Our best mean in each column is bold."
+    return "\n".join(latex_table(cells, f"{name}. {notes}") for name, cells in parts(table))
 
 
 def distances(table: pd.DataFrame) -> pd.DataFrame:
@@ -160,57 +171,10 @@ def agreement(study: Study, rows: pd.DataFrame) -> str:
     )
 
 
-def far_cells(table: pd.DataFrame, rows: pd.DataFrame, limit: float = 2) -> pd.DataFrame:
-    keys = [*KEYS, "protocol"]
-    winners = rows.assign(winner=detail(rows, "winner")).groupby(keys).winner.mean()
-    cells = distances(table).join(winners, on=keys)
-    far = cells[cells.distance.abs() > limit]
-    far = far.assign(paper=[figure_of(cell) for _, cell in far.iterrows()])
-    columns = [*keys, "n_splits", "mean", "winner", "paper", "distance"]
-    names = {"train_size": "size", "n_splits": "splits", "mean": "ours"}
-    return far[columns].rename(columns=names).round(1).astype(object).fillna("")
-
-
-def contrasts(
-    rows: pd.DataFrame, dataset: str, sizes: Sequence[int], pairs: dict[str, tuple[str, str]]
-) -> pd.DataFrame:
-    """For each named (variant, reference): the variant's mean, and its paired difference."""
-    lines = []
-    for name, (variant, reference) in pairs.items():
-        own, differences = scores(rows, dataset, variant), paired(rows, dataset, variant, reference)
-        for size in sizes:
-            score, change = Interval.of(at(own, size)), Interval.of(at(differences, size))
-            shown = f"{score.mean:.1f} ({score.n})" if score.n else "not run"
-            lines.append([name, size, shown, f"{change:+}"])
-    return _named_once(pd.DataFrame(lines, columns=["", "size", "score", "change"]))
-
-
-def protocols(cpu: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
-    """The same runs under both protocols, side by side."""
-    both = cpu.merge(paper, on=[*KEYS, "split"], suffixes=("_cpu", "_paper"))
-    return pd.DataFrame(
-        {
-            "dataset": dataset,
-            "size": size,
-            "splits": len(cell),
-            "cpu": f"{cell.score_cpu.mean():.1f}",
-            "paper protocol": f"{cell.score_paper.mean():.1f}",
-            "difference, 95% interval": f"{Interval.of(cell.score_paper - cell.score_cpu):+}",
-        }
-        for (dataset, size), cell in both.groupby(["dataset", "train_size"])
-    )
-
-
 def as_winners(rows: pd.DataFrame) -> pd.DataFrame:
     """Each run scored as the authors' code does: by its winner on validation, not retrained."""
     winner = detail(rows, "winner")
     return rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
-
-
-def with_scores(rows: pd.DataFrame, field: str) -> pd.DataFrame:
-    """Adds the model "<model> <field>", whose scores are that detail: "unseen" or "winner"."""
-    names = rows.model.map(lambda model: f"{model} {field}")
-    return pd.concat([rows, rows.assign(model=names, score=detail(rows, field))])
 
 
 def detail(rows: pd.DataFrame, field: str) -> pd.Series:
@@ -226,12 +190,6 @@ def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:
         for run in rows.to_dict("records")
         for record in run["details"].get(field, [])
     )
-
-
-def _named_once(frame: pd.DataFrame) -> pd.DataFrame:
-    """Blanks the repeats in the first column."""
-    names = frame.iloc[:, 0]
-    return frame.assign(**{str(names.name): names.mask(names.duplicated(), "")})
 
 
 def _spread(mean: float, std: float) -> str:

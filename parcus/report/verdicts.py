@@ -1,5 +1,6 @@
 """Judged claims as Markdown."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +14,11 @@ from parcus.report.statistics import FAILS, HOLDS, UNCLEAR
 _MARKS = {HOLDS: "✓", FAILS: "✗", UNCLEAR: "?"}
 
 
-def with_evidence(claims: Iterable[Claim] | pd.DataFrame) -> str:
+def anchor(claim: str) -> str:
+    return "claim-" + re.sub(r"[^a-z0-9]+", "-", claim.lower().replace("'", "")).strip("-")
+
+
+def with_evidence(claims: Iterable[Claim] | pd.DataFrame, anchors: bool = False) -> str:
     """Each claim under its verdict, with a line for each piece of evidence."""
     lines: Any = claims.itertuples() if isinstance(claims, pd.DataFrame) else claims
     entries = []
@@ -21,18 +26,23 @@ def with_evidence(claims: Iterable[Claim] | pd.DataFrame) -> str:
         whose = " *Our question, not the paper's claim.*" * (line.source == OURS)
         evidence = line.evidence.replace("; ", "  \n> ")
         verdict = f"**{_MARKS[line.verdict]} {line.verdict.capitalize()}.**"
-        entries.append(f"{verdict} {line.claim}.{whose}\n> {evidence}")
+        target = f'<a id="{anchor(line.claim)}"></a>' * anchors
+        entries.append(f"{target}{verdict} {line.claim}.{whose}\n> {evidence}")
     return "\n\n".join(entries) or "None."
 
 
 def bullets(claims: pd.DataFrame, verdict: str) -> str:
-    """The claims with that verdict in Markdown, a claim's datasets on one line."""
+    """The claims with that verdict, linked to their evidence. A claim's datasets share a line."""
     titles = "|".join(DATASETS[dataset].title for dataset in PAPERS_DATASETS)
-    found = claims[claims.verdict == verdict].claim.str.extract(f"^(.*?)(?: on ({titles}))?$")
-    lines = [
-        f"- {claim}" + f" ({', '.join(where.dropna())})" * int(where.notna().any())
-        for claim, where in found.groupby(0, sort=False)[1]
-    ]
+    own = claims[claims.verdict == verdict].claim
+    found = own.str.extract(f"^(?P<what>.*?)(?: on (?P<where>{titles}))?$")
+    found["link"] = [f"(06_claims.ipynb#{anchor(claim)})" for claim in own]
+    lines = []
+    for what, group in found.groupby("what", sort=False):
+        places = [f"[{x.where}]{x.link}" for x in group.dropna().itertuples()]
+        lines.append(
+            f"- {what}: {', '.join(places)}" if places else f"- [{what}]{group.link.iloc[0]}"
+        )
     return "\n".join(lines) or "None."
 
 

@@ -1,7 +1,6 @@
 """What the `prototype-words` and `cnn-filters` runs recorded, as tables."""
 
-from collections.abc import Collection, Sequence
-from itertools import combinations
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,6 @@ from parcus.report.paper import FIGURE_3, SECTION_4_5
 
 Start = dict[str, Any]  # one fitted model's lists and weights
 FIGURE_NAMES = {"spouse": "figure3_words", "movies": "movies_words"}
-
-
-def class_lists(
-    dataset: str, details: dict[str, Any], classes: Sequence[str]
-) -> dict[str, dict[str, float]]:
-    """The first start's words for each class; on SPOUSE, those for "married" and the paper's."""
-    lists = dict(zip(classes, details["starts"][0]["classes"], strict=True))
-    if dataset == "spouse":
-        return {"Ours": lists["married"], "Paper's Figure 3": FIGURE_3}
-    return lists
 
 
 def pull(start: Start) -> dict[str, float]:
@@ -76,33 +65,12 @@ def fits(rows: pd.DataFrame) -> pd.DataFrame:
                     "top": top,
                     "in_figure_3": len(top & set(FIGURE_3)),
                     "in_section_4_5": len(set(neighbours(start)[lead]) & set(SECTION_4_5)),
-                    "never_highlighted": len(new),
                     "apt_and_never_highlighted": len(new & {*FIGURE_3, *SECTION_4_5}),
                     "on_opposite": lead.startswith("opposite"),
                 }
             )
-    columns = ["dataset", "split", "top", "in_figure_3", "in_section_4_5", "never_highlighted"]
+    columns = ["dataset", "split", "top", "in_figure_3", "in_section_4_5"]
     return pd.DataFrame(lines, columns=[*columns, "apt_and_never_highlighted", "on_opposite"])
-
-
-def stability(models: pd.DataFrame) -> pd.DataFrame:
-    """How many of their top ten words two models share, on average."""
-
-    def shared(pairs: Collection[tuple[Any, Any]]) -> str:
-        return f"{np.mean([len(a.top & b.top) for a, b in pairs]):.1f}" if pairs else "not run"
-
-    lines = []
-    for dataset, group in models.groupby("dataset", sort=False):
-        pairs = list(combinations(group.itertuples(), 2))
-        lines.append(
-            {
-                "dataset": dataset,
-                "models": len(group),
-                "another seed": shared([(a, b) for a, b in pairs if a.split == b.split]),
-                "another seed and split": shared([(a, b) for a, b in pairs if a.split != b.split]),
-            }
-        )
-    return pd.DataFrame(lines)
 
 
 def filter_table(filters: pd.DataFrame, shown: int = 4) -> pd.DataFrame:

@@ -89,6 +89,9 @@ def decide(logits: Tensor, threshold: float | None) -> Tensor:
 
 def score(metric: Metric, labels: ArrayLike, predictions: ArrayLike, classes: int) -> float:
     """In percent. "f1" is the last class's."""
+    if metric == "micro-f1":  # of texts × classes, 0 or 1
+        truth, guessed = np.asarray(labels, bool), np.asarray(predictions, bool)
+        return round(200 * float((truth & guessed).sum() / max(truth.sum() + guessed.sum(), 1)), 3)
     # scikit-learn's input checks would cost more than all else in a selection over a grid.
     pairs = np.asarray(labels) * classes + np.asarray(predictions)
     confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)

@@ -107,6 +107,28 @@ def test_highlighting_with_mouse_and_keys_survives_a_restart(browser, lab, tmp_p
     ]
 
 
+def test_several_labels_by_keys(browser, lab, tmp_path):
+    notebook = tmp_path / "try.ipynb"
+    notebook.write_text(notebook.read_text().replace("order=", "multi_label=True, order="))
+    page = browser.new_page()
+    page.set_default_timeout(120_000)
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+    page.goto(lab("try"))
+    run_all(page)
+    widget = page.locator(".parcus-highlighter")
+    for word, keys in ((2, "11"), (3, "1"), (4, "2")):  # the second 1 takes the first back
+        widget.locator(".word").nth(word).click()
+        page.keyboard.type(keys)
+    expect(widget.locator(".attached")).to_have_text(["awful", "food"])
+    page.keyboard.press("Enter")
+    expect(widget.locator(".text")).to_have_text(TEXTS[1])
+    [saved] = read_examples(tmp_path / "answers.jsonl")
+    assert {name: saved.text[a:b] for (a, b), name in saved.marks} == {
+        "bad": "awful",
+        "<b>": "food",
+    }
+
+
 def test_notebook_10_trains_on_a_correction_from_the_widget(browser, lab, tmp_path, tiny):
     for folder in ("docs", "notebooks"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

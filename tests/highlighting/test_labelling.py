@@ -161,3 +161,25 @@ def test_a_labelled_text_is_offered_for_highlighting_and_keeps_its_label(start):
     assert [chosen for _, _, chosen in widget.view["classes"]] == [True, False]
     assert act(widget, "answer") == "cold" and widget.examples == given
     assert act(widget, "answer", 0) == ""
+
+
+def test_with_descriptions_it_guesses_from_the_first_text(tmp_path, own_cache):
+    described = {"bad": "cold, awful food", "good": "lovely, fresh food"}
+    widget = Highlighter(TEXTS, None, tmp_path / "a.jsonl", order="given", descriptions=described)
+    assert widget.advice["guess"].startswith("bad") and not widget.examples
+
+
+def test_several_labels_keep_their_own_words(start, tiny, tmp_path):
+    path = tmp_path / "answers.jsonl"
+    widget = Highlighter(
+        TEXTS, ["bad", "good"], path, encoder=tiny, order="given", multi_label=True
+    )
+    for attached in ([[0, [0]], [1, [3]]], []):
+        widget._act({"turn": widget.view["turn"], "action": "save", "attached": attached})
+    first, second = read_examples(path)
+    assert (first.label, second.label) == (("bad", "good"), ())
+    assert first.marks == [((0, 4), "bad"), ((12, 17), "good")]
+    resumed = start()
+    act(resumed, "jump", 1)
+    assert resumed.view["several"] and resumed.view["attached"] == [[0, [0]], [1, [3]]]
+    assert isinstance(resumed.classifier.predict(["cold"])[0], list)

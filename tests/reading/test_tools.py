@@ -186,10 +186,14 @@ def test_doccano_may_count_graphemes(read):
 
 
 def test_doccanos_joined_labels_are_never_one_class(read):
-    for table in ("id,text,label\n1,dear,food#price\n", "text,label\ndear,food#price\nraw,food\n"):
-        with pytest.raises(ReadError, match="row 2: the label 'food#price'"):
-            read(table)
-        assert read(table, format="table")[0][1] == "food#price"
+    doccanos, other = (
+        "id,text,label\n1,dear,food#price\n",
+        "text,label\ndear,food#price\nraw,food\n",
+    )
+    assert read(doccanos)[0][1] == read(other, label_separator="#")[0][1] == ("food", "price")
+    with pytest.raises(ReadError, match="row 2: the label 'food#price'"):
+        read(other)
+    assert read(other, format="table")[0][1] == "food#price"
     assert read("id,text,label\n1,using,C#\n")[0][1] == "C#"
 
 

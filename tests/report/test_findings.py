@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from parcus.experiments.registry import TABLE_3, VARIANTS
+from parcus.encoding.names import DEFAULT_ENCODER
+from parcus.experiments import plan
+from parcus.experiments.registry import SPOILT, TABLE_3, VARIANTS
+from parcus.experiments.run import NAMING
 from parcus.experiments.study import Study
 from parcus.project import results_folder
-from parcus.report import gaps, tables
+from parcus.report import few_shot, gaps, tables
 from parcus.report.paper import paper_table
 from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
 
@@ -20,7 +23,11 @@ FEW = [10, 60]
 @pytest.fixture(scope="module")
 def rows():
     found = Study("spouse", [*TABLE_3, *VARIANTS]).rows()
-    return tables.with_scores(tables.with_scores(found, "winner"), "unseen")
+    others = (
+        found.assign(model=found.model + f" {field}", score=tables.detail(found, field))
+        for field in ("winner", "unseen")
+    )
+    return pd.concat([found, *others])
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +164,36 @@ def test_11_no_idea_is_a_clear_gain(rows, idea):
     few, more = (Interval.of(changes[size]) for size in FEW)
     assert few.n == more.n == 10 and few.above() == UNCLEAR
     assert 0 < more.low < 0.5 if idea == "euclidean" else more.high < 0
+
+
+@pytest.fixture(scope="module")
+def gain():
+    """Between two models on the default encoder, by dataset and size."""
+    studies = [
+        x for x in plan.many_classes(Study("spouse", "parcus")) if x.encoder == DEFAULT_ENCODER
+    ]
+    found = pd.concat(study.rows() for study in studies).drop_duplicates(list(NAMING))
+    scores = found.pivot(index=["dataset", "train_size", "split"], columns="model", values="score")
+    return lambda a, b="parcus-plus": (scores[a] - scores[b]).dropna().groupby(level=[0, 1])
+
+
+def test_13_extras_help_most_with_few_labels_and_never_cost_much(gain):
+    both = gain("parcus-plus-both").mean()
+    assert both[[("banking77", 385), ("clinc150", 750)]].round().between(1, 3).all()
+    assert (both.groupby("dataset").first() > both.groupby("dataset").last()).all()
+    assert all(gain(model).mean().abs().max() < 0.5 for model in SPOILT)
+    assert (gain("parcus-plus-few-highlights", "parcus-plus-no-highlights").mean() > 0).all()
+
+
+def test_13_the_regression_leads_only_with_ten_texts(gain):
+    assert (gain("sentence-logreg").mean().filter(like="nlupp") < -4).all()
+    leads = gain("sentence-logreg", "parcus-plus-no-highlights")
+    assert leads.mean()[leads.mean() > 0.5].index.tolist() == [("movies", 10), ("spouse", 10)]
+    assert leads.mean().max() < 2.5 and all(Interval.of(x).above() != HOLDS for _, x in leads)
+
+
+def test_13_the_larger_encoder_is_the_best_on_validation():
+    model = "parcus-plus-both-development"
+    studies = [x for x in plan.many_classes(Study("spouse", "parcus")) if model in x.models]
+    table = few_shot.encoders(pd.concat(study.rows() for study in studies), model)
+    assert table.encoder[0] == few_shot.short(plan.BEST_FOR_INTENTS)

@@ -114,10 +114,13 @@ def test_the_table_tells_ours_the_papers_and_the_missing_apart():
     cells = pd.read_csv(io.StringIO(tables.to_csv(table))).set_index(tables.KEYS).sort_index()
     assert cells.loc["spouse", "parcus", 10].tolist()[:5] == ["cpu", 2, 40, 14.14, 34]
     assert cells.loc["spouse", "parcus", 60].n_splits == 0
-    assert "| parcus | ours |  | 40.0 ± 14.1 (2) | not run |" in tables.to_markdown(table)
+    heading, first, *_ = tables.wide(table[table.train_size.isin([10, 30])], "spouse").to_numpy()
+    assert heading[0].text == "The paper's model" and first[0].strong
+    assert [x.text for x in first] == ["PARCUS", "40.0 ± 14.1 (2)", "not run"]
+    assert "| 40.0 ± 14.1 (2)<br><small>paper: 34.0 ± " in tables.to_markdown(table)
     illegible = table[table.status == "illegible"]
     assert len(illegible) and illegible.paper_mean.isna().all()
-    assert tables.to_latex(table).count("& illegible") == len(illegible)
+    assert tables.to_latex(table).count("paper: illegible") == len(illegible)
 
 
 def test_a_lead_that_shrinks_is_told_from_one_that_grows():
@@ -142,8 +145,10 @@ def test_a_verdict_that_rests_on_retraining_is_shown():
 def test_a_claims_datasets_share_a_line():
     names = ["It helps on SPOUSE", "It helps on MovieReview", "Words on SPOUSE are apt", "It hurts"]
     found = pd.DataFrame({"claim": names, "verdict": [HOLDS] * 3 + [FAILS]})
-    expected = "- It helps (SPOUSE, MovieReview)\n- Words on SPOUSE are apt"
-    assert verdicts.bullets(found, HOLDS) == expected
+    assert verdicts.bullets(found, HOLDS).replace("06_claims.ipynb#claim-", "").splitlines() == [
+        "- It helps: [SPOUSE](it-helps-on-spouse), [MovieReview](it-helps-on-moviereview)",
+        "- [Words on SPOUSE are apt](words-on-spouse-are-apt)",
+    ]
     assert verdicts.bullets(found, UNCLEAR) == "None."
 
 

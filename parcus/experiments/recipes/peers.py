@@ -1,50 +1,67 @@
-"""The usual few-shot classifiers on sentence vectors. They need the `setfit` extra."""
+"""The usual few-shot classifiers on sentence vectors. SetFit needs the `setfit` extra."""
 
 import contextlib
 import io
 import tempfile
+import warnings
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import torch
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from torch import Tensor
+from torch.nn import functional as F
 
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.devices import resolve_device
 from parcus.encoding.names import COMMITS
+from parcus.experiments.recipes.plus import OnProse, decide
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
+from parcus.models.texts import Texts
+from parcus.plus.calibration import best_shift
+from parcus.plus.model import sentence_vectors
 
 BATCH_PAIRS = 16  # SetFit's default
 _NEEDS_EXTRA = "This model needs SetFit: install parcus's `setfit` extra."
 
 
 @dataclass(frozen=True)
-class SentenceLogisticRegression(Recipe):
-    """scikit-learn's defaults on the encoder's own sentence vectors: SetFit without its tuning."""
+class SentenceLogisticRegression(OnProse):
+    """On the sentence vectors that parcus-plus has, centred and at unit length.
 
-    def to_encode(self, parts: Parts) -> list[Example]:
-        return []
+    On SPOUSE it has the same mask and validation set. With several labels, each class gets a
+    balanced regression of its own.
+    """
+
+    c: float = 10.0
 
     def run(self, trial: Trial) -> Outcome:
-        train, test = (
-            _sentence_vectors(trial.encoder_name, trial.device, tuple(texts_of(part)))
-            for part in (trial.parts.train, trial.parts.test)
-        )
-        return self.classify(trial, train, test)
+        parts, labels = trial.parts, trial.labels(trial.parts.train)
+        centre = sentence_vectors(trial.texts(parts.train)).mean(0)
 
-    def probe(self, trial: Trial) -> Outcome:
-        """Mean tokens stand in for sentence vectors, so that reading a row needs no extra."""
-        parts = (trial.parts.train, trial.parts.test)
-        train, test = (trial.texts(part).averaged().vectors.double().numpy() for part in parts)
-        return self.classify(trial, train, test)
+        def features(texts: Texts) -> Tensor:
+            return F.normalize(sentence_vectors(texts) - centre)
 
-    def classify(self, trial: Trial, train: Any, test: Any) -> Outcome:
-        model = LogisticRegression().fit(train, labels_of(trial.parts.train))
-        score = trial.score(trial.parts.test, model.predict(test))
-        return Outcome(score, logits=torch.tensor(model.decision_function(test)))
+        model: Any = LogisticRegression(C=self.c, max_iter=1000, class_weight="balanced")
+        if trial.benchmark.has_several_labels:
+            model = OneVsRestClassifier(model)
+        with warnings.catch_warnings(action="ignore"):  # of classes that this split lacks
+            model.fit(features(trial.texts(parts.train)).numpy(), labels.numpy())
+
+        def logits_of(texts: Texts) -> Tensor:
+            chances = torch.tensor(model.predict_proba(features(texts).numpy()))
+            return chances.logit(1e-12) if labels.dim() == 2 else chances.log()
+
+        test = trial.texts(parts.test, masked=True)
+        logits = logits_of(test)
+        if trial.benchmark.metric == "f1":
+            held_out = trial.texts(parts.validation, masked=True)
+            is_left = held_out.lengths > 0
+            logits += best_shift(logits_of(held_out)[is_left], labels_of(parts.validation)[is_left])
+        return Outcome(trial.score(parts.test, decide(trial, test, logits)), logits=logits)
 
 
 @dataclass(frozen=True)
@@ -96,6 +113,17 @@ class SetFit(Recipe):
         return trainer.st_trainer.state.global_step
 
 
+@dataclass(frozen=True)
+class SetFitForManyClasses(SetFit):
+    """As in its paper: 20 pairs of each kind for each text, since all pairs would be too many."""
+
+    max_steps: int = -1
+    iterations: int = 20
+
+    def arguments(self, labels: list[int]) -> dict[str, Any]:
+        return {"num_iterations": self.iterations, "max_steps": self.max_steps}
+
+
 def load_setfit(encoder: str, device: str) -> Any:
     # Built from its parts, since `from_pretrained` would unpickle a head that it found.
     body = _sentence_transformer(encoder, device)
@@ -113,8 +141,3 @@ def _sentence_transformer(encoder: str, device: str) -> Any:
     return SentenceTransformer(
         encoder, device=where, revision=COMMITS.get(encoder), model_kwargs={"use_safetensors": True}
     )
-
-
-@lru_cache(maxsize=16)  # so that the test sets outlast the training sets between their uses
-def _sentence_vectors(encoder: str, device: str, texts: tuple[str, ...]) -> Any:
-    return _sentence_transformer(encoder, device).encode(list(texts), show_progress_bar=False)

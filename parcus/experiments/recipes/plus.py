@@ -1,29 +1,31 @@
-"""parcus-plus as a recipe, with the records behind its calibration and explanation figures."""
+"""parcus-plus as a recipe."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
-from sklearn.metrics import average_precision_score
 from torch import Tensor
 
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.encoding.encoder import Layers, best_layers
-from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
+from parcus.experiments.recipes import extras, measures
+from parcus.experiments.trial import Outcome, Recipe, Trial
 from parcus.models.texts import Texts
-from parcus.plus.fit import DEFAULTS, PlusSettings, fit_plus
-from parcus.plus.model import ParcusPlus
+from parcus.plus.evidence import Extras
+from parcus.plus.fit import DEFAULTS, Fitted, PlusSettings, fit_with
+from parcus.plus.learning import probabilities
+from parcus.plus.model import ParcusPlus, sentence_vectors
+from parcus.plus.review import closeness, confidence, decisions
 
 
 @dataclass(frozen=True)
-class Plus(Recipe):
-    """Uses no validation set, except SPOUSE's, where the paper's protocol does and F1 needs it."""
+class OnProse(Recipe):
+    """Has the token vectors that `ParcusClassifier` has."""
 
-    method: PlusSettings = DEFAULTS
-    validate_f1: bool = True
+    prose: ClassVar[bool] = True
+    takes_several_labels: ClassVar[bool] = True
 
     def layers(self, encoder: str) -> Layers:
         return best_layers(encoder)
@@ -31,30 +33,54 @@ class Plus(Recipe):
     def to_encode(self, parts: Parts) -> list[Example]:
         return [*parts.train, *parts.test]
 
+
+@dataclass(frozen=True)
+class Plus(OnProse):
+    """Uses no validation set, except SPOUSE's, where the paper's protocol does and F1 needs it."""
+
+    method: PlusSettings = DEFAULTS
+    validate_f1: bool = True
+    names: extras.Names = "none"
+    unlabelled: extras.Unlabelled = "none"
+    highlighted_texts: int | None = None  # None keeps all the highlights
+    use_labels: bool = True
+
     def probe(self, trial: Trial) -> Outcome:
         """In the made-up encoder's few dimensions, no match would reach the real knee."""
         highest, lowest = self.method.knee
         lowered = replace(self.method, knee=(highest / 4, lowest / 4))
-        return replace(self, method=lowered).run(trial)
+        offline = "given" if self.unlabelled == "off-topic" else self.unlabelled
+        return replace(self, method=lowered, unlabelled=offline).run(trial)
+
+    def fit(self, trial: Trial, validate: bool = False) -> Fitted:
+        train, given, validation = list(trial.parts.train), Extras(), None
+        if self.highlighted_texts is not None:
+            for place in [i for i, x in enumerate(train) if x.highlights][self.highlighted_texts :]:
+                train[place] = replace(train[place], highlights=())
+        if self.names != "none":
+            names = extras.descriptions(trial, self.names)
+            given = given._replace(descriptions=trial.texts(names))
+        if self.unlabelled != "none":
+            pool = extras.unlabelled(trial, self.unlabelled)
+            given = given._replace(unlabelled=sentence_vectors(trial.texts(pool)))
+        if validate:
+            held_out = trial.parts.validation
+            validation = trial.texts(held_out, masked=True), trial.labels(held_out)
+        kept = torch.arange(len(train) * self.use_labels)
+        texts, labels = trial.texts(train).select(kept), trial.labels(train)[kept]
+        return fit_with(given, texts, labels, validation, self.method)
 
     def run(self, trial: Trial) -> Outcome:
-        parts, validation = trial.parts, None
-        if self.validate_f1 and trial.benchmark.metric == "f1":
-            validation = trial.texts(parts.validation, masked=True), labels_of(parts.validation)
-        model = fit_plus(trial.texts(parts.train), labels_of(parts.train), validation, self.method)
-        test, labels = trial.texts(parts.test, masked=True), labels_of(parts.test)
-        logits = model(test)
-        probabilities = logits.softmax(1)
-        details: dict[str, Any] = {"bins": _confidence_bins(probabilities, labels)}
-        if trial.classes == 2 and test.highlighted.any():
-            details["agreement"] = _agreement(model, test, labels)
-        score = trial.score(parts.test, probabilities.argmax(1))
-        return Outcome(score, details=details, logits=logits)
+        fitted = self.fit(trial, self.validate_f1 and trial.benchmark.metric == "f1")
+        test = trial.texts(trial.parts.test, masked=True)
+        logits = fitted.model(test)
+        score = trial.score(trial.parts.test, decide(trial, test, logits))
+        return Outcome(score, details=_details(trial, fitted, test, logits), logits=logits)
 
 
 @dataclass(frozen=True)
 class PlusOnValidation(Plus):
-    """Never sees the test set. These runs choose the default encoder."""
+    """Never sees the test set. These runs choose among the encoders."""
 
     texts: int = 900
 
@@ -62,47 +88,40 @@ class PlusOnValidation(Plus):
         return list(parts.train)
 
     def run(self, trial: Trial) -> Outcome:
-        train = trial.parts.train
-        texts = trial.texts(train)
-        model = fit_plus(texts, labels_of(train), None, self.method)
-        return Outcome(validation=self.validate(trial, model, train), logits=model(texts))
+        model, train = self.fit(trial).model, trial.parts.train
+        score = self.validate(trial, model, train)
+        return Outcome(validation=score, logits=model(trial.texts(train)))
 
     def validate(self, trial: Trial, model: ParcusPlus, train: Sequence[Example]) -> float:
         own = trial.benchmark.development
         examples = (own() if own else trial.parts.validation)[: self.texts]
         used = {example.text for example in train}
         rows = [i for i, example in enumerate(examples) if example.text not in used]
-        predictions = model(trial.texts(examples, masked=True, shared=True)).argmax(1)
-        return trial.score([examples[i] for i in rows], predictions[rows])
+        texts = trial.texts(examples, masked=True, shared=True)
+        return trial.score([examples[i] for i in rows], decide(trial, texts, model(texts))[rows])
 
 
-def _confidence_bins(probabilities: Tensor, labels: Tensor) -> list[dict[str, float]]:
-    """For each tenth of confidence: the texts, their summed confidence, and how many are right."""
-    confidence, predicted = probabilities.max(1)
-    bins = (confidence * 10).long().clamp(max=9)
-    return [
-        {
-            "bin": place,
-            "texts": int((bins == place).sum()),
-            "confidence": round(confidence[bins == place].sum().item(), 1),
-            "right": int((predicted == labels)[bins == place].sum()),
-        }
-        for place in bins.unique().tolist()
-    ]
+def decide(trial: Trial, texts: Texts, logits: Tensor) -> Tensor:
+    """A text of which the sentence mask leaves nothing is negative, as for PARCUS."""
+    if trial.benchmark.has_several_labels:
+        return logits > 0
+    return logits.argmax(1) * (texts.lengths > 0)
 
 
-def _agreement(model: ParcusPlus, test: Texts, labels: Tensor) -> list[dict[str, float]]:
-    """How well the tokens' shares for the true class rank the held-out highlights."""
-    shares = torch.cat([model.contributions(block) for _, block in test.blocks(4096)])
-    lengths = test.lengths.tolist()
-    texts = zip(shares.split(lengths), test.highlighted.split(lengths), labels, strict=True)
-    found: dict[str, list[float]] = {"average_precision": [], "top_ten": [], "chance": []}
-    for own_shares, marks, label in texts:
-        if not marks.any():
-            continue
-        pull = own_shares[:, label] - own_shares[:, 1 - label]
-        top_ten = pull.topk(min(10, len(marks))).indices
-        found["average_precision"].append(average_precision_score(marks, pull))
-        found["top_ten"].append(marks[top_ten].mean().item())
-        found["chance"].append(marks.mean().item())
-    return [{name: round(100 * fmean(values), 2) for name, values in found.items()}]
+def _details(trial: Trial, fitted: Fitted, test: Texts, logits: Tensor) -> dict[str, Any]:
+    (model, record), benchmark = fitted, trial.benchmark
+    labels, several = trial.labels(trial.parts.test), benchmark.has_several_labels
+    chances = probabilities(logits, several)
+    members = labels if several else labels[:, None] == torch.arange(trial.classes)
+    right = (decisions(chances, several) == members).all(1)
+    sureness, near = confidence(chances, several), closeness(sentence_vectors(test), record.means)
+    details = {
+        "bins": measures.confidence_bins(sureness, right),
+        "review": measures.reviewing(record, sureness, near, right),
+    }
+    if trial.classes == 2 and test.highlighted.any():
+        details["agreement"] = measures.agreement(model, test, labels)
+    if benchmark.out_of_scope:
+        strangers = sentence_vectors(trial.texts(benchmark.out_of_scope("test")))
+        details["scope"] = measures.scope(record, near, closeness(strangers, record.means))
+    return details

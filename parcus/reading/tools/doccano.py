@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from parcus.data.example import classes_in, spelt_out
 from parcus.reading.log import Log, Record, Records, brief
 from parcus.reading.tables import Options, names_in
 from parcus.reading.tools.common import item_of, not_understood, objects, vote
@@ -22,7 +23,9 @@ def doccano_votes(records: Records, options: Options, log: Log) -> Iterator[Vote
         for entries in _entries(record):
             marks = [entry for entry in entries if isinstance(entry, list | dict)]
             label = record.get(chosen) if chosen else [x for x in entries if x not in marks]
-            yield vote(text, label, marks, item, options, log, "utf-16")
+            # doccano's own export doesn't tell a text of no class from one that nobody has seen.
+            is_open = label == [] and ("Comments" in names or not options.typed)
+            yield vote(text, None if is_open else label, marks, item, options, log, "utf-16")
 
 
 def _entries(record: Record) -> list[list[Any]]:
@@ -34,15 +37,22 @@ def _entries(record: Record) -> list[list[Any]]:
     values = [record.get(name) for name in ("label", "labels", "cats", "entities")]
     lists = [value if isinstance(value, list) else [value] for value in values]
     shared = [entry for own in lists for entry in own if entry is not None]
+    shared = [entry for entry in shared if entry != ""]
     return [shared + own for own in by_user.values()] or [shared]
 
 
-def refuse_joined_labels(votes: list[Vote], is_doccano: bool, log: Log) -> None:
+def label_separator(votes: list[Vote], is_doccano: bool, log: Log) -> str | None:
     """Its CSV writes several labels as `food#price`. Elsewhere that can be one class's name."""
-    labels = {own.label for own in votes}
-    for label in log.through({own.row: own.label for own in votes}):
-        if re.search(r"\S#[^\s#]", str(label)) and (is_doccano or labels & set(label.split("#"))):
+    labels = {name for own in votes for name in classes_in(own.label)}
+    for label in log.through({own.row: spelt_out(own.label) for own in votes}):
+        if not re.search(r"\S#[^\s#]", str(label)):
+            continue
+        if is_doccano:
+            log.row = None
+            return "#"
+        if labels & set(label.split("#")):
             raise ValueError(
-                f"the label {brief(label)} is doccano's way to write several, and parcus takes "
-                "one a text. If it is one class, pass format='table'"
+                f"the label {brief(label)} is doccano's way to write several. If it is several, "
+                "pass label_separator='#', and if it is one class, format='table'"
             )
+    return None

@@ -46,7 +46,7 @@ def _task_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
             marks = [x["value"] for x in spans if not _is_elsewhere(x, text, data[row])]
             if len(marks) < len(spans):
                 log.note(f"Left out spans on another text than {key!r}", warn=True)
-            yield vote(text, label, marks, row, options, log)
+            yield vote(text, label if own else None, marks, row, options, log)
 
 
 def _answers(task: Record, options: Options, log: Log) -> list[list[Record]]:
@@ -116,6 +116,8 @@ def _flat_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     for record in log.through(records):
         answer = record.get(question or "")
         label = answer.get("choices", answer) if isinstance(answer, dict) else answer
+        if question and label in (None, "") and record.get("annotation_id") not in (None, ""):
+            label = []  # submitted without a choice
         marks = [mark for name in span_keys for mark in parse_cell("", record.get(name))]
         yield vote(_text(record.get(key)), label, marks, item_of(record.get("id")), options, log)
 

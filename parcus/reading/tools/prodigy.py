@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from parcus.reading.log import Log, Record, Records
@@ -19,6 +20,12 @@ def prodigy_votes(records: Records, options: Options, log: Log) -> Iterator[Vote
         answer = record.get("answer")
         leads[_question(record, key)] += (answer == "accept") - (answer == "reject")
     has_one_question = len({label for _, label in leads}) == 1
+    accepted = Counter(text for (text, label), lead in leads.items() if label and lead > 0)
+    has_choices = any("accept" in record or "options" in record for record in records.values())
+    is_several = options.multi_label or max(accepted.values(), default=0) > 1
+    if is_several and not has_choices and options.multi_label is not False:
+        yield from _question_by_question(records, key, leads, options, log)
+        return
     for record in log.through(records):
         text, label = _question(record, key)
         answer, with_choices = record.get("answer"), "accept" in record or "options" in record
@@ -38,6 +45,22 @@ def prodigy_votes(records: Records, options: Options, log: Log) -> Iterator[Vote
             not_understood("relations", options, log)
         marks = [] if is_dropped else _persons_spans(record, log)
         yield vote(text, label if answer else None, marks, "", options, log)
+
+
+def _question_by_question(
+    records: Records, key: str, leads: Counter[tuple[str, Any]], options: Options, log: Log
+) -> Iterator[Vote]:
+    """A text has each class that was accepted more often than rejected."""
+    classes = {label for _, label in leads if label is not None}
+    for record in log.through(records):
+        text, asked = _question(record, key)
+        labels = [label for label in classes if leads[text, label] > 0]
+        has_none = all(leads[text, label] < 0 for label in classes)
+        if asked is not None and not leads[text, asked]:
+            log.note("Left out a class that was rejected as often as accepted", asked, warn=True)
+        marks = _persons_spans(record, log) if record.get("answer") == "accept" else []
+        own = vote(text, labels if labels or has_none else None, marks, "", options, log)
+        yield replace(own, span_names=[asked] * len(own.spans))
 
 
 def _question(record: Record, key: str) -> tuple[str, Any]:

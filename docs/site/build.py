@@ -1,0 +1,112 @@
+"""Builds the site: `build.py FOLDER [the repository's address]`.
+
+The pages link to each other as files, which suits a clone and JupyterLab. This lays copies of them
+side by side for Sphinx, which stops at any broken link or anchor.
+"""
+
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell
+from sphinx.cmd.build import build_main
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+# Such cells only set up or show results: the reader meets their output, and may unfold the code.
+PLUMBING = re.compile(r"\A(import |from |page\.|show\()|\bpage\.(progress|write)\(|\bStudy\.from")
+PLACEHOLDER = "<the repository's address>"
+
+
+class Staging:
+    def __init__(self, root, folder, repository):
+        self.root, self.folder, self.repository = root, folder, repository.rstrip("/")
+        start, *notebooks = sorted(root.glob("notebooks/*.ipynb"))
+        manual = [root / "README.md", *sorted(root.glob("docs/*.md")), root / "CHANGELOG.md"]
+        pages = [*notebooks, *manual, root / "reports/table3.md"]
+        self.names = {start: "index.ipynb"} | {path: path.name.lower() for path in pages}
+
+    def write(self):
+        shutil.copy(HERE / "reference.rst", self.folder)
+        for path, name in self.names.items():
+            if path.suffix == ".md":
+                text = self.markdown(path.read_text("utf-8"), path)
+                (self.folder / name).write_text(text, "utf-8")
+                continue
+            notebook = nbformat.read(path, 4)
+            notebook.cells = list(self.cells(notebook.cells, path))
+            if name == "index.ipynb":
+                notebook.cells.append(new_markdown_cell((HERE / "menu.md").read_text("utf-8")))
+            nbformat.write(notebook, self.folder / name)
+
+    def cells(self, cells, path):
+        """Each output stands alone, so that computed prose reads as prose, with its anchors."""
+        folded = []
+        for cell in [*cells, new_markdown_cell()]:
+            is_prose, tags = cell.cell_type == "markdown", cell.metadata.get("tags", [])
+            if not is_prose and ("parameters" in tags or PLUMBING.search(cell.source)):
+                folded.append(cell.source)
+            else:
+                if folded:
+                    yield new_code_cell("\n\n".join(folded), metadata={"tags": ["hide-input"]})
+                    folded = []
+                if is_prose:
+                    yield new_markdown_cell(self.markdown(cell.source, path))
+                else:
+                    yield new_code_cell(cell.source)
+            yield from (self.output(output, path) for output in cell.get("outputs", []))
+
+    def output(self, output, path):
+        if prose := output.get("data", {}).get("text/markdown"):
+            return new_markdown_cell(self.markdown(prose, path))
+        alt = output.get("metadata", {}).get("image/png", {}).get("alt", "")
+        metadata = {"tags": ["remove-input"], "mystnb": {"image": {"alt": alt}}}
+        return new_code_cell(outputs=[output], metadata=metadata)
+
+    def markdown(self, text, path):
+        text = text.replace(PLACEHOLDER, self.repository or PLACEHOLDER)
+        text = re.sub(r'<a id="([\w-]+)"></a>', r"(\1)=\n", text)
+        text = re.sub(r"\[([^]]+)\]\(\.\./parcus/\)", self.link_to_the_code, text)
+        local = r"(?<=\]\()(?!\w+:)([^)#\s]+)(#[^)]*)?(?=\))"
+        return re.sub(local, lambda x: self.target(path.parent / x[1], x[2] or "") or x[0], text)
+
+    def link_to_the_code(self, link):
+        """Without an address, to the site's own listing."""
+        return f'<a href="{self.repository or "_modules/index.html"}">{link[1]}</a>'
+
+    def target(self, path, anchor):
+        """None where there is no such file, which Sphinx then reports."""
+        path = path.resolve()
+        if path in self.names:
+            return anchor if anchor.startswith("#claim-") else self.names[path] + anchor
+        if not path.is_file():
+            return None
+        name = path.relative_to(self.root).as_posix()
+        if self.repository and path.suffix == ".py":
+            return f"{self.repository}/blob/HEAD/{name}"
+        copy = self.folder / "files" / (name + ".txt" * (path.suffix == ".md"))
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+        return copy.relative_to(self.folder).as_posix()
+
+
+def build(root, site, repository=""):
+    """Returns the exit code. The old site stays until the new one is whole."""
+    with tempfile.TemporaryDirectory() as temporary:
+        source, html, trees = (Path(temporary, name) for name in ("source", "html", "trees"))
+        source.mkdir()
+        Staging(root, source, repository).write()
+        options = ["--quiet", "--fail-on-warning", "--conf-dir", HERE, "--doctree-dir", trees]
+        code = build_main(list(map(str, [*options, source, html])))
+        if not code:
+            shutil.rmtree(site, ignore_errors=True)
+            shutil.copytree(html, site)
+            print(f"Open {site / 'index.html'}")
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(build(ROOT, Path(sys.argv[1]), *sys.argv[2:]))

@@ -1,0 +1,29 @@
+"""Sphinx's settings. `build.py` gathers the pages."""
+
+from docutils import nodes
+from latex2mathml.converter import convert
+
+project = html_title = "parcus"
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
+autodoc_member_order, autodoc_typehints = "bysource", "none"
+
+nb_execution_mode = "off"  # the committed outputs are the results
+nb_code_prompt_show, nb_code_prompt_hide = "Show the code", "Hide the code"
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+
+html_theme = "furo"
+html_static_path, html_css_files = ["static"], ["site.css"]
+html_show_copyright = html_copy_source = False
+html_math_renderer = "mathml"  # browsers lay it out with no script and no network
+
+
+def write_mathml(writer, node):
+    is_block = isinstance(node, nodes.math_block)
+    formula = convert(node.astext(), display="block" if is_block else "inline")
+    writer.body.append(f'<div class="formula">{formula}</div>' if is_block else formula)
+    raise nodes.SkipNode
+
+
+def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

@@ -1,0 +1,138 @@
+"""Descriptions, unlabelled texts, given words, and knowing when to abstain."""
+
+import textwrap
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+
+from parcus import Example, ParcusClassifier
+from parcus.classifier.concepts import STOP_WORDS
+from parcus.encoding.encoder import load_encoder
+from parcus.encoding.names import DEFAULT_ENCODER
+from parcus.plus.review import Record
+
+DESCRIBED = {"bad": "a complaint: awful, bad food or service", "good": "praise: lovely, great food"}
+STRANGERS = ["Solve the equation for x.", "Parliament passed the budget.", "Reboot your router."]
+
+
+@pytest.fixture(scope="module")
+def unseen(sample):
+    return [x.text for x in sample.test], [("bad", "good")[x.label] for x in sample.test]
+
+
+def test_descriptions_alone_classify(data, unseen):
+    classifier = ParcusClassifier(descriptions=DESCRIBED).fit([], [], unlabelled=data[0])
+    assert classifier.score(*unseen) > 0.8
+    assert all(concept.words for concept in classifier.concepts())
+
+
+def test_a_class_needs_no_text_beside_its_description(data):
+    classifier = ParcusClassifier(descriptions=DESCRIBED | {"parking": "where to park the car"})
+    with pytest.warns(UserWarning, match="only their descriptions"):
+        classifier.fit(*data)
+    assert classifier.predict(["Is there a car park?", "Rude, awful staff"]).tolist() == [
+        "parking",
+        "bad",
+    ]
+
+
+def test_labels_that_are_codes_describe_nothing(new, data):
+    codes = [f"C{len(label)}" for label in data[1]]
+    plain, named = (new(descriptions=x).fit(data[0], codes) for x in (None, "labels"))
+    np.testing.assert_array_equal(plain.predict_proba(data[0]), named.predict_proba(data[0]))
+
+
+def test_swapped_descriptions_yield_to_the_labels(real, data, unseen):
+    swapped = dict(zip(DESCRIBED, reversed(DESCRIBED.values()), strict=True))
+    misled = ParcusClassifier(descriptions=swapped).fit(*data)
+    assert misled.score(*unseen) >= real.score(*unseen) - 0.04
+
+
+def test_examples_without_a_label_are_the_unlabelled_texts(data, unseen):
+    texts, labels, _ = data
+    given = ParcusClassifier().fit(texts, labels, unlabelled=unseen[0])
+    mixed = ParcusClassifier().fit([*map(Example, texts, labels), *map(Example, unseen[0])])
+    without = ParcusClassifier().fit(texts, labels)
+    np.testing.assert_array_equal(given.predict_proba(texts), mixed.predict_proba(texts))
+    assert not np.allclose(given.predict_proba(texts), without.predict_proba(texts))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"descriptions": "names"}, "descriptions must be"),
+        ({"descriptions": {"bad": 3}}, "must be a string"),
+        ({"words": {"ugly": ["x"]}}, "no label or description names"),
+        ({"words": {"bad": ["x"]}, "ignore": ["X"]}, "both in words and in ignore"),
+        ({"descriptions": "labels", "method": "paper"}, "takes no descriptions"),
+    ],
+)
+def test_bad_guidance_names_its_cause(new, data, settings, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        new(**settings).fit(*data)
+
+
+def test_a_given_word_joins_its_concept(real, data):
+    steered = ParcusClassifier(words={"bad": ["terrace"]}).fit(*data)
+    before, after = (x.predict_proba(["We sat on the terrace."])[0, 0] for x in (real, steered))
+    assert after > before and "terrace" in steered.concepts()[0].words
+
+
+def test_an_ignored_word_is_gone_also_after_loading(real, data, tmp_path):
+    word = real.concepts()[0].words[0]
+    ParcusClassifier(ignore=[word], descriptions=DESCRIBED).fit(*data).save(tmp_path)
+    loaded = ParcusClassifier.load(tmp_path)
+    assert word not in loaded.concepts(30)[0].words
+    with_it, without = loaded.predict_proba([f"A {word.upper()} day", "A day"])
+    np.testing.assert_allclose(with_it, without)
+    assert clone(loaded).get_params()["descriptions"] == DESCRIBED
+
+
+def test_concepts_list_whole_and_telling_words(real, data):
+    words = {word for concept in real.concepts(30) for word in concept.words}
+    assert not words & STOP_WORDS and all(word in " ".join(data[0]).lower() for word in words)
+
+
+def test_strangers_are_unfamiliar_and_go_to_review(real, unseen):
+    assert real.familiarity(STRANGERS).max() < 0.1 < np.median(real.familiarity(unseen[0]))
+    with pytest.warns(UserWarning, match="can't promise an accuracy of 95%"):
+        assert real.needs_review([*STRANGERS, ""]).all()
+        assert not real.needs_review(unseen[0]).all()
+    with pytest.raises(ValueError, match="such as 0.95"):
+        real.needs_review(STRANGERS, accuracy=95)
+
+
+@pytest.mark.parametrize("asked", [0.8, 0.9, 0.95])
+def test_a_promised_accuracy_is_kept_on_new_texts(asked):
+    random = torch.Generator().manual_seed(0)
+    near, sure, luck = torch.rand(3, 6000, generator=random).double()
+    right = (luck < sure**0.3 - 0.01).double()
+    bar = Record(torch.zeros(1, 1), near[:1000], sure[:1000], right[:1000]).bar(asked)
+    passed = right[1000:][bar.is_reached(sure[1000:], near[1000:])]
+    assert bar.is_promised and passed.mean() > asked - 0.02 and len(passed) > 300
+
+
+def test_line_breaks_make_no_difference(real, data):
+    texts = ["The food was not good at all.", " ".join(data[0])]
+    wrapped = ["The food was not\ngood at all.", textwrap.fill(texts[1], 72)]
+    np.testing.assert_allclose(real.predict_proba(wrapped), real.predict_proba(texts), atol=1e-6)
+    assert real.predict([wrapped[0], "- cold soup\n- rude staff"]).tolist() == ["bad", "bad"]
+
+
+@pytest.mark.parametrize("text", ["", " \n", "😡", "꧁"])
+def test_a_text_without_evidence_gets_the_prior(real, text):
+    why = real.explain(text)
+    assert why.probabilities == pytest.approx({"bad": 0.5, "good": 0.5})
+    assert why.needs_review and not why.has_evidence and not why.deciding_words()
+
+
+def test_a_highlight_on_an_unknown_token_is_named(data):
+    with pytest.warns(UserWarning, match="doesn't know these highlights.*😡.*multilingual"):
+        ParcusClassifier().fit([*data[0], "Well 😡"], [*data[1], "bad"], [*data[2], ["😡"]])
+
+
+def test_only_prose_gets_the_encoders_prompt():
+    assert load_encoder(DEFAULT_ENCODER, "last", prose=True).prompt == "query: "
+    assert load_encoder(DEFAULT_ENCODER, "last").prompt == ""
