@@ -13,7 +13,7 @@ RESOURCES = {
     job.__name__: job
     for job in (
         *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
-        *(classifier.fitting, classifier.refitting, classifier.prediction, classifier.flatness),
+        *(classifier.fitting, classifier.refitting, classifier.prediction),
         *(classifier.against_setfit, classifier.many_classes, classifier.book),
         *(export.exported, export.int8_accuracy),
     )

@@ -1,9 +1,9 @@
 """`ParcusClassifier`: the time to fit and to predict, and its working memory."""
 
+import math
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -17,7 +17,7 @@ from parcus.data.movies import MOVIES
 from parcus.data.social import TWEETS
 from parcus.encoding.encoder import Encoder
 from parcus.encoding.pretrained import load_pretrained
-from parcus.experiments.recipes.peers import SetFit, SetFitForManyClasses, load_setfit
+from parcus.experiments.recipes.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
 from parcus.experiments.run import MINILM
 from parcus.highlighting.labelling import Labelling
 
@@ -56,19 +56,16 @@ def prediction() -> Iterator[Measure]:
     yield Measure("predicting tweets", "texts/s", ours, "the encoder alone", theirs)
 
 
-def flatness() -> Iterator[Measure]:
-    few, many = (in_new_process(_peak, count) for count in (1000, 100_000))
-    yield Measure("peak memory, predicting 100000 texts", "MiB", many, "1000 texts", few)
-
-
 def against_setfit() -> Iterator[Measure]:
-    """As `fitting`, with many classes."""
+    """As `fitting`, with many classes. All of SetFit's steps would take a quarter of an hour."""
     train = list(BANKING77.draw(385, 0, 0).train)
     ours = side_by_side({"ours": lambda: ParcusClassifier(MINILM, device="cpu").fit(train)}, 3)
     model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
-    SetFitForManyClasses().fit(model, train, seed=0)
+    SetFitForManyClasses(max_steps=100).fit(model, train, seed=0)
     theirs = time.perf_counter() - start
-    yield Measure("fitting Banking77, 5 a class", "s", ours["ours"], "SetFit", theirs)
+    steps = math.ceil(2 * SetFitForManyClasses.iterations * len(train) / BATCH_PAIRS)
+    reference = f"the first 100 of SetFit's {steps} steps"
+    yield Measure("fitting Banking77, 5 a class", "s", ours["ours"], reference, theirs)
 
 
 def many_classes() -> Iterator[Measure]:
@@ -108,9 +105,3 @@ def _explain_book() -> float:
 
 def _fitted() -> ParcusClassifier:
     return ParcusClassifier(MINILM, device="cpu").fit(TWEETS.draw(24, 0, 0).train)
-
-
-def _peak(count: int) -> float:
-    classifier = _fitted()
-    texts = [example.text[:20] for example in islice(cycle(TWEETS.load().train), count)]
-    return peak_memory(lambda: classifier.predict_proba(texts))[1]

@@ -41,7 +41,8 @@ def exported() -> Iterator[Measure]:
         yield from _agreement(classifier, folder, [*tweets[:200], *reviews[:4], *AWKWARD])
         yield from _starting(folder)
         yield from _speed(folder, {"tweets": tweets, "reviews": reviews})
-        yield from _streaming(folder, tweets)
+        for kind in ("saved", "int8"):
+            yield _streaming(folder, kind, tweets)
 
 
 def int8_accuracy() -> Iterator[Measure]:
@@ -107,17 +108,16 @@ def _speed(folder: Path, kinds: dict[str, list[str]]) -> Iterator[Measure]:
             )
 
 
-def _streaming(folder: Path, tweets: list[str]) -> Iterator[Measure]:
+def _streaming(folder: Path, kind: str, tweets: list[str]) -> Measure:
     peaks = []
     for rows in (10_000, 100_000):
         with (folder / "new.csv").open("w", newline="") as file:
-            texts = islice(cycle(tweets[:50]), rows)  # repeats spare most of the encoding
+            texts = islice(cycle(tweets[:20]), rows)  # repeats spare most of the encoding
             csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
-        files = (folder / name for name in ("int8", "new.csv", "out.csv"))
+        files = (folder / name for name in (kind, "new.csv", "out.csv"))
         peaks.append(_run("-m", "parcus.cli", "predict", *files)[1])
-    yield Measure(
-        "peak memory of parcus predict, 100000 rows", "MiB", peaks[1], "10000 rows", peaks[0]
-    )
+    case = f"peak memory of parcus predict on 100000 rows, {kind}"
+    return Measure(case, "MiB", peaks[1], "10000 rows", peaks[0])
 
 
 def _run(*arguments: object) -> tuple[float, float]:

@@ -54,6 +54,7 @@ def fit(
     classifier, everything = ParcusClassifier(**parameters), [*examples, *others]
     classifier.fit(everything, validation=held_out).save(model)
     _show(f"{own_data.evidence(classifier, everything)} Saved in {model}.")
+    _show(classifier.review_caveat())
     if not can_audit(examples):
         return _show("There are too few labels for a cross-validated score.")
     with _cache(is_kept=classifier.cache):

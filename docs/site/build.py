@@ -8,28 +8,32 @@ import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import nbformat
+from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.cmd.build import build_main
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 # Such cells only set up or show results: the reader meets their output, and may unfold the code.
-PLUMBING = re.compile(r"\A(import |from |page\.|show\()|\bpage\.(progress|write)\(|\bStudy\.from")
-PLACEHOLDER = "<the repository's address>"
+PLUMBING = re.compile(
+    r"\A(import |from |page\.|show\()|\bStudy\.from|\b(page\.(progress|write)|figures\.\w+)\("
+)
+PLACEHOLDER = "<repository-address>"
 
 
 class Staging:
-    def __init__(self, root, folder, repository):
+    def __init__(self, root: Path, folder: Path, repository: str) -> None:
         self.root, self.folder, self.repository = root, folder, repository.rstrip("/")
         start, *notebooks = sorted(root.glob("notebooks/*.ipynb"))
         manual = [root / "README.md", *sorted(root.glob("docs/*.md")), root / "CHANGELOG.md"]
         pages = [*notebooks, *manual, root / "reports/table3.md"]
         self.names = {start: "index.ipynb"} | {path: path.name.lower() for path in pages}
 
-    def write(self):
+    def write(self) -> None:
         shutil.copy(HERE / "reference.rst", self.folder)
         for path, name in self.names.items():
             if path.suffix == ".md":
@@ -42,7 +46,7 @@ class Staging:
                 notebook.cells.append(new_markdown_cell((HERE / "menu.md").read_text("utf-8")))
             nbformat.write(notebook, self.folder / name)
 
-    def cells(self, cells, path):
+    def cells(self, cells: list[NotebookNode], path: Path) -> Iterator[NotebookNode]:
         """Each output stands alone, so that computed prose reads as prose, with its anchors."""
         folded = []
         for cell in [*cells, new_markdown_cell()]:
@@ -59,25 +63,25 @@ class Staging:
                     yield new_code_cell(cell.source)
             yield from (self.output(output, path) for output in cell.get("outputs", []))
 
-    def output(self, output, path):
+    def output(self, output: NotebookNode, path: Path) -> NotebookNode:
         if prose := output.get("data", {}).get("text/markdown"):
             return new_markdown_cell(self.markdown(prose, path))
         alt = output.get("metadata", {}).get("image/png", {}).get("alt", "")
         metadata = {"tags": ["remove-input"], "mystnb": {"image": {"alt": alt}}}
-        return new_code_cell(outputs=[output], metadata=metadata)
+        return new_code_cell("# The output", outputs=[output], metadata=metadata)
 
-    def markdown(self, text, path):
+    def markdown(self, text: str, path: Path) -> str:
         text = text.replace(PLACEHOLDER, self.repository or PLACEHOLDER)
         text = re.sub(r'<a id="([\w-]+)"></a>', r"(\1)=\n", text)
         text = re.sub(r"\[([^]]+)\]\(\.\./parcus/\)", self.link_to_the_code, text)
         local = r"(?<=\]\()(?!\w+:)([^)#\s]+)(#[^)]*)?(?=\))"
         return re.sub(local, lambda x: self.target(path.parent / x[1], x[2] or "") or x[0], text)
 
-    def link_to_the_code(self, link):
+    def link_to_the_code(self, link: re.Match[str]) -> str:
         """Without an address, to the site's own listing."""
         return f'<a href="{self.repository or "_modules/index.html"}">{link[1]}</a>'
 
-    def target(self, path, anchor):
+    def target(self, path: Path, anchor: str) -> str | None:
         """None where there is no such file, which Sphinx then reports."""
         path = path.resolve()
         if path in self.names:
@@ -93,7 +97,7 @@ class Staging:
         return copy.relative_to(self.folder).as_posix()
 
 
-def build(root, site, repository=""):
+def build(root: Path, site: Path, repository: str = "") -> int:
     """Returns the exit code. The old site stays until the new one is whole."""
     with tempfile.TemporaryDirectory() as temporary:
         source, html, trees = (Path(temporary, name) for name in ("source", "html", "trees"))

@@ -2,6 +2,8 @@
 
 from docutils import nodes
 from latex2mathml.converter import convert
+from sphinx.application import Sphinx
+from sphinx.writers.html5 import HTML5Translator
 
 project = html_title = "parcus"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
@@ -18,12 +20,12 @@ html_show_copyright = html_copy_source = False
 html_math_renderer = "mathml"  # browsers lay it out with no script and no network
 
 
-def write_mathml(writer, node):
+def write_mathml(writer: HTML5Translator, node: nodes.Element) -> None:
     is_block = isinstance(node, nodes.math_block)
     formula = convert(node.astext(), display="block" if is_block else "inline")
     writer.body.append(f'<div class="formula">{formula}</div>' if is_block else formula)
     raise nodes.SkipNode
 
 
-def setup(app):
+def setup(app: Sphinx) -> None:
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

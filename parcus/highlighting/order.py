@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-ORDERS = ("uncertain", "random", "given")
+ORDERS = ("random", "uncertain", "given")  # the first did best on validation data
 WINDOW = 200  # texts to choose among: scoring more would keep the user waiting
 WARM_UP = 10  # answers taken at random first, since an earlier model's doubts mean little
 

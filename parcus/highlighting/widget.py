@@ -27,7 +27,7 @@ class Highlighter(anywidget.AnyWidget):
     """Shows `texts` one by one. Each answer is saved to `path`, where the work later resumes.
 
     `classes` may be left out if the texts are labelled `Example`s.
-    `order` is "uncertain" (the text that the model is least sure of), "random" or "given".
+    `order` is "random", "uncertain" (the text that the model is least sure of) or "given".
     With `descriptions`, as `ParcusClassifier` takes them, it guesses from the first text.
     With `multi_label`, or where a text has a list of labels already, a text takes several classes.
     """

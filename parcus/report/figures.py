@@ -49,8 +49,7 @@ def learning_curves(
     if has_dashes:
         note = f" (PARCUS on {', '.join(pieced)}: pieced together)" * bool(pieced)
         keys[f"the paper's figures{note}"] = Line2D([], [], linestyle="--", color=GREY)
-    is_long = max(map(len, keys)) > 25
-    across = len(datasets[:2]) * (1 if is_long else 2)
+    across = max(1, len(datasets[:2]) * 45 // (5 + max(map(len, keys))))  # so that all keys fit
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=across)
     return figure
 
