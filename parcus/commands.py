@@ -76,6 +76,7 @@ def predict(
     accuracy: float | None = None,
 ) -> None:
     """Write each row of a file again, with its prediction."""
+    from parcus.classifier.cells import added_names
     from parcus.classifier.serving import open_model, predicted, write_batches
     from parcus.classifier.writing import kind_of
     from parcus.reading.stream import Stream
@@ -90,7 +91,7 @@ def predict(
     predictor = open_model(model, encoder, device, accuracy)
     name = "standard input" if source == PIPE else source
     records = predicted(predictor, rows, lambda remark: warn(f"{name}, {remark}."))
-    write_batches(records, None if output == PIPE else output)
+    write_batches(records, None if output == PIPE else output, added_names(predictor.classes))
     for remark in stream.log.lines(warnings_only=True):
         warn(f"{name}: {remark}")
     if accuracy is not None:

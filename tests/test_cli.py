@@ -130,3 +130,8 @@ def test_an_interruption_keeps_the_old_output(parcus, model, tmp_path, monkeypat
     (tmp_path / name).write_text("old")
     assert parcus("predict", model, "new.csv", name)[0] == 130
     assert (tmp_path / name).read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_no_rows_give_a_header(parcus, model):
+    assert parcus("predict", model, "-", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv").columns[0] == "predicted_class"

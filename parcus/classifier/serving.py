@@ -78,8 +78,8 @@ def predicted(
         raise ValueError(f"None of the {count:,} rows could be read.")
 
 
-def write_batches(batches: Iterable[list[Record]], path: Path | None) -> None:
-    """Without a path, to the standard output."""
+def write_batches(batches: Iterable[list[Record]], path: Path | None, header: list[str]) -> None:
+    """Without a path, to the standard output. The `header` serves where no row comes."""
     if path is None:
         for records in batches:
             sys.stdout.buffer.write(json_lines(records))
@@ -88,10 +88,10 @@ def write_batches(batches: Iterable[list[Record]], path: Path | None) -> None:
         with replacing(path) as file:
             file.writelines(map(json_lines, batches))
     else:
-        _write_sheet(batches, path)
+        _write_sheet(batches, path, header)
 
 
-def _write_sheet(batches: Iterable[list[Record]], path: Path) -> None:
+def _write_sheet(batches: Iterable[list[Record]], path: Path, header: list[str]) -> None:
     """The last row may bring a new column, so all wait on disk for the header."""
     names: dict[str, None] = {}
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,4 +102,4 @@ def _write_sheet(batches: Iterable[list[Record]], path: Path) -> None:
             waiting.write(json_lines(flat))
         waiting.seek(0)
         rows = (map(json.loads(line).get, names) for line in waiting)
-        write_rows(list(names), rows, path, kind_of(path))
+        write_rows(list(names) or header, rows, path, kind_of(path))

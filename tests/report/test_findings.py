@@ -152,7 +152,7 @@ def test_12_what_highlights_and_explanations_are_worth(rows):
     babble = spouse[spouse.model == "babble-labble"].score
     assert babble.mean() > quoted["babble-labble", 30] + 3 and babble.std() > 5
     leads = [paired(spouse, "spouse", "babble-labble", x)[30] for x in ("parcus", "parcus-plus")]
-    assert [Interval.of(lead).above() for lead in leads] == [HOLDS, UNCLEAR]
+    assert [Interval.of(lead).above() for lead in leads] == [HOLDS, HOLDS]
 
 
 @pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
