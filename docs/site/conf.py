@@ -16,7 +16,7 @@ myst_heading_anchors = 3
 
 html_theme = "furo"
 html_static_path, html_css_files = ["static"], ["site.css"]
-html_show_copyright = html_copy_source = False
+html_show_copyright = html_copy_source = html_use_index = False
 html_math_renderer = "mathml"  # browsers lay it out with no script and no network
 
 

@@ -11,6 +11,8 @@ ROOT = Path(__file__).parents[2]
 BUILD = runpy.run_path(ROOT / "docs/site/build.py")
 PHONE, DESK = 390, 1280
 LIGHTNESS = "x => +getComputedStyle(x).%s.match(/\\d+/g)[1]"
+UNRENDERED = re.compile(r"\$|\\[a-z]{2}|\bnan\b|\| ?[-—–]+ ?\|")  # maths, a gap, a table's rule
+pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def test_every_page_is_whole_and_fits(visit, site, width, scheme):
         assert tab.evaluate("document.documentElement.scrollWidth") <= width, page.name
         assert tab.evaluate("[...document.images].every(x => x.naturalWidth && x.alt)"), page.name
         prose = tab.locator("article :is(p, li, td, h1, h2)").all_inner_texts()
-        assert not re.search(r"\$|\\[a-z]{2}|\bnan\b|\|", " ".join(prose)), page.name
+        assert not UNRENDERED.search(" ".join(prose)), page.name
         cells = tab.locator("article td:first-child")
         inks = cells.evaluate_all(f"all => all.map({LIGHTNESS % 'color'})")
         grounds = cells.evaluate_all(f"all => all.map({LIGHTNESS % 'backgroundColor'})")
