@@ -9,3 +9,5 @@ def pytest_configure(config):
     os.environ["PARCUS_OUTPUT"] = folder.name
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     os.environ["HF_HUB_VERBOSITY"] = "error"
+    # A bar that appears after some seconds would make a notebook's outputs turn on the machine.
+    os.environ["TQDM_MININTERVAL"] = "3600"
