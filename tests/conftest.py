@@ -74,6 +74,21 @@ def registries_restored():
 
 
 @pytest.fixture(scope="session")
+def present():
+    from parcus.experiments.origin import Present
+
+    return Present()
+
+
+@pytest.fixture(scope="module")
+def unchanged_code(present):
+    """For modules that patch nothing: each recipe is probed once, not once for each study."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("parcus.experiments.store.Present", lambda: present)
+        yield
+
+
+@pytest.fixture(scope="session")
 def benchmark_data():
     if not os.environ.get("PARCUS_DATA"):
         pytest.skip("set PARCUS_DATA to a folder with the benchmark files")

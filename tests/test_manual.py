@@ -3,10 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from parcus.experiments import reproduce
+from parcus.experiments.plan import plan
+from parcus.experiments.store import RowStore
 from parcus.report import claims, manual, tables
 from parcus.report.headline import Headline
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.usefixtures("unchanged_code")
 each_page = pytest.mark.parametrize("page", manual.pages(), ids=lambda page: page.name)
 
 
@@ -24,6 +28,13 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
 def test_generated_figures_are_fresh(page):
     text = page.read_text("utf-8")
     assert manual.filled(text) == text, "run make"
+
+
+def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
+    store = RowStore(ROOT / "reports")
+    stored = reproduce.stored_runs(store)
+    assert stored and len(set(stored)) == len(stored) and all(map(store.has, stored))
+    assert set(stored) <= {run for study in plan() for run in study.runs()}
 
 
 def test_the_committed_tables_are_fresh():

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from parcus.experiments import reproduce
-from parcus.experiments.plan import plan
 from parcus.experiments.run import MINILM, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
@@ -21,12 +20,6 @@ PROBE = Run("spouse", "loss-probe", 10)
 def agrees(runs, folder):
     complete(runs, rerun := RowStore(folder), progress=False)
     return reproduce.compare(runs, COMMITTED, rerun).agrees.all()
-
-
-def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
-    stored = reproduce.stored_runs(COMMITTED)
-    assert stored and len(set(stored)) == len(stored) and all(map(COMMITTED.has, stored))
-    assert set(stored) <= {run for study in plan() for run in study.runs()}
 
 
 def test_the_real_slice_agrees(benchmark_data, tmp_path):

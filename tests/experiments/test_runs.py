@@ -20,7 +20,9 @@ from parcus.experiments.study import Study
 from parcus.experiments.trial import Trial
 from parcus.training.search import score
 
-ON_THE_SAMPLE = {name for name in MODELS if "babble" not in name} - {"setfit", "sentence-logreg"}
+# Babble Labble needs explanations, and the others the setfit extra.
+ON_THE_SAMPLE = {name for name in MODELS if not name.startswith(("babble", "setfit"))}
+ON_THE_SAMPLE -= {"sentence-logreg"}
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from parcus.report import few_shot, gaps, tables
 from parcus.report.paper import paper_table
 from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
 
+pytestmark = pytest.mark.usefixtures("unchanged_code")
 FEW = [10, 60]
 
 
