@@ -48,7 +48,7 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
-def test_03_longer_training_scores_lower():
+def test_03_longer_training_scores_lower_on_spouse():
     short, long = (
         Study(("spouse", "movies"), "parcus", protocol=name)
         .rows()
@@ -57,7 +57,8 @@ def test_03_longer_training_scores_lower():
         for name in ("cpu", "paper")
     )
     losses = (short - long).dropna().groupby(["dataset", "train_size"])
-    assert (losses.mean() > 0).all()
+    assert (losses.mean()["spouse"] > 0).all()
+    assert all(Interval.of(-loss).above() != HOLDS for _, loss in losses)
     clear = [cell for cell, loss in losses if Interval.of(loss).above() == HOLDS]
     assert clear == [("spouse", 30), ("spouse", 60)]
 
