@@ -162,12 +162,14 @@ def agreement(study: Study, rows: pd.DataFrame) -> str:
         return "No cell of `parcus` that the paper reports was run with these parameters."
     how = {"paper": "By the paper's protocol", "cpu": "With 100 epochs, picked on test scores"}
     missing = int(table.paper_mean.count()) - len(ours)
+    short = int((distances(table).n_splits < 10).sum())
     return (
         f"{how[study.protocol]}, our PARCUS lands within one of the paper's standard deviations in "
         f"**{(ours <= 1).sum()} of {len(ours)} cells** "
         f"({(winners <= 1).sum()} if scored as the authors' code does, without retraining)"
         + f"; {missing} more {'is' if missing == 1 else 'are'} not run" * bool(missing)
         + "."
+        + f" In {short} of the {len(ours)}, we ran fewer than ten training sets." * bool(short)
     )
 
 

@@ -157,3 +157,11 @@ def test_agreement_with_the_paper_is_counted_with_and_without_retraining():
     rows["details"] = [{"winner": 34.0}] * len(rows)
     said = tables.agreement(Study("spouse", ["parcus", "nbow"]), rows)
     assert "**0 of 1 cells** (1 if" in said
+
+
+def test_agreement_says_how_many_cells_lack_training_sets():
+    study = Study("spouse", "parcus")
+    rows = pd.concat([rows_of(parcus=[0]).assign(split=n) for n in range(10)], ignore_index=True)
+    few, all_ten = (tables.agreement(study, rows.head(n)) for n in (9, 10))
+    assert few.endswith("In 1 of the 1, we ran fewer than ten training sets.")
+    assert "fewer" not in all_ten
