@@ -48,7 +48,7 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
-def test_03_longer_training_scores_lower_on_spouse():
+def test_03_longer_training_scores_lower_on_spouse_and_higher_on_200_reviews():
     short, long = (
         Study(("spouse", "movies"), "parcus", protocol=name)
         .rows()
@@ -58,9 +58,11 @@ def test_03_longer_training_scores_lower_on_spouse():
     )
     losses = (short - long).dropna().groupby(["dataset", "train_size"])
     assert (losses.mean()["spouse"] > 0).all()
-    assert all(Interval.of(-loss).above() != HOLDS for _, loss in losses)
-    clear = [cell for cell, loss in losses if Interval.of(loss).above() == HOLDS]
-    assert clear == [("spouse", 30), ("spouse", 60)]
+    lower = [cell for cell, loss in losses if Interval.of(loss).above() == HOLDS]
+    higher = [cell for cell, loss in losses if Interval.of(-loss).above() == HOLDS]
+    assert lower == [("spouse", 30), ("spouse", 60)] and higher == [("movies", 200)]
+    theirs = paper_table().query("model == 'parcus' and dataset == 'movies' and train_size == 200")
+    assert round(long.sort_index()["movies", 200].mean(), 1) >= theirs.paper_mean.item()
 
 
 def test_04_one_prototype_keeps_up_until_the_strictest_gate():
@@ -127,15 +129,15 @@ def test_08_the_lead_on_reviews_is_gone_at_200(rung):
     assert Interval.of(leads[200]).above() == UNCLEAR
 
 
-def test_03_the_winner_closes_two_of_the_gaps():
+def test_03_the_winner_closes_most_of_one_gap():
     both = [Study(("spouse", "movies"), "parcus", protocol=x).rows() for x in ("cpu", "paper")]
     found = gaps.shortfalls(pd.concat(both)).set_index("cell")
-    cells = ["SPOUSE 10, paper", "SPOUSE 150, paper", "SPOUSE 300, paper", "MovieReview 200, cpu"]
+    cells = ["SPOUSE 10, paper", "SPOUSE 150, paper", "SPOUSE 300, paper"]
     assert found.index.tolist() == cells
     means = found.map(lambda cell: float(re.match(r"[-+\d.]*", cell)[0] or "nan"))
     gap = means["the paper"] - means.ours
     winner, epochs = (means[x] / gap for x in ("winner − retrained", "100 − 500 epochs"))
-    assert winner.iloc[3] >= 1 and winner.iloc[2] > 0.5 and max(*winner[:2], *epochs[:2]) < 1
+    assert 0.5 < winner.iloc[2] < 1 and max(*winner[:2], *epochs[:2]) < 1
     assert found.iloc[:2, 2:4].map(lambda cell: "[-" in cell).all(axis=None)
     assert (means["threshold 0.55"].iloc[1:3] >= 9).all()
 
