@@ -48,6 +48,14 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
+def test_03_fine_tuning_on_200_reviews_is_unstable():
+    study = Study("movies", "bert-finetune", 200)
+    found = study.rows()
+    assert len(found) == 3 and np.ptp(found.score) > 25 and found.score.min() == 50
+    assert found.validation.isna().all()
+    assert tables.distances(tables.table3(study, found)).distance.item() < -2
+
+
 def test_03_longer_training_scores_lower_on_spouse_and_higher_on_200_reviews():
     short, long = (
         Study(("spouse", "movies"), "parcus", protocol=name)
@@ -140,6 +148,13 @@ def test_03_the_winner_closes_most_of_one_gap():
     assert 0.5 < winner.iloc[2] < 1 and max(*winner[:2], *epochs[:2]) < 1
     assert found.iloc[:2, 2:4].map(lambda cell: "[-" in cell).all(axis=None)
     assert (means["threshold 0.55"].iloc[1:3] >= 9).all()
+
+
+def test_03_ten_spouse_examples_are_only_just_within_a_deviation():
+    study = Study("spouse", "parcus", 10, protocol="paper")
+    table = tables.table3(study, study.rows()).query("model == 'parcus' and train_size == 10")
+    room = table.paper_std - (table.paper_mean - table["mean"])
+    assert 0 < room.item() < 0.1
 
 
 def test_12_what_highlights_and_explanations_are_worth(rows):
