@@ -103,7 +103,8 @@ class Headline:
         return (
             "[Each verdict](06_claims.ipynb) covers the sizes and the protocol that its evidence "
             "names. We score retrained models, as the paper describes; scoring as its code does "
-            f"changes {count}."
+            f"changes {count}. Where a claim names fine-tuned BERT, ours has one untuned "
+            "configuration, and PARCUS a tuned grid."
         )
 
 
