@@ -16,8 +16,8 @@ INSTALLED := .venv/installed
 .PHONY: all test data reproduce rows bench bench-all with-setfit site lab lock
 
 all: $(INSTALLED)  ## Run every notebook; refresh figures/ and reports/
-	"$(BIN)/python" -m parcus.report.refresh notebooks/*.ipynb
-	"$(BIN)/python" -m parcus.report.manual
+	"$(BIN)/python" -m scripts.refresh notebooks/*.ipynb
+	"$(BIN)/python" -m scripts.manual
 
 test: $(INSTALLED)
 	"$(BIN)/ruff" check .

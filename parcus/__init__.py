@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from parcus.classifier.estimator import ParcusClassifier
+    from parcus.classifier.evaluation import evaluate
+    from parcus.classifier.highlighting.widget import Highlighter as Highlighter
     from parcus.data.example import Example
-    from parcus.highlighting.widget import Highlighter as Highlighter
     from parcus.reading.reader import read_examples
 
-__all__ = ["Example", "ParcusClassifier", "read_examples"]  # Highlighter needs an extra
+__all__ = ["Example", "ParcusClassifier", "evaluate", "read_examples"]  # Highlighter needs an extra
 
 # Loaded on first use, so that `import parcus` costs nothing and reading a file needs no torch.
 _HOMES = {
     "Example": "parcus.data.example",
-    "Highlighter": "parcus.highlighting.widget",
+    "Highlighter": "parcus.classifier.highlighting.widget",
     "ParcusClassifier": "parcus.classifier.estimator",
+    "evaluate": "parcus.classifier.evaluation",
     "read_examples": "parcus.reading.reader",
 }
 

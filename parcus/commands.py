@@ -1,25 +1,17 @@
 """What each `parcus` command does. They import late, so that `--help` is quick."""
 
-import os
 import re
 import sys
-import tempfile
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from parcus import project
 from parcus.files import check_outputs
-from parcus.parameters import as_descriptions, as_mapping, as_names
 
 PIPE = Path("-")
 SUSPECTS = 10
-_ARGUMENT = re.compile(
-    r"\b(\w+_column|(?:label_)?separator|label_from_spans|encoding|encoder|sheet|format|offsets|"
-    r"method|descriptions)=(?=(['{]?))"
-)
 
 
 def fit(
@@ -28,42 +20,57 @@ def fit(
     reading: Mapping[str, Any],
     unlabelled: Path | None = None,
     validation: Path | None = None,
+    accuracy: float | None = None,
+    next_file: Path | None = None,
+    next_count: int = 20,
     **parameters: Any,
 ) -> None:
-    """Train a classifier on a file, score it by cross-validation, and save it."""
+    """Train a classifier on a file, save it, and say how good it is."""
+    from parcus.classifier import own_data
+    from parcus.classifier.estimator import check_accuracy
+    from parcus.classifier.evaluation import can_evaluate, evaluate
+    from parcus.classifier.fitted import ACCURACY
+    from parcus.classifier.storage import INDEX, check_folder
+    from parcus.classifier.writing import kind_of
     from parcus.data.example import Example
-    from parcus.reading.log import ReadWarning
-    from parcus.reading.reader import read_examples
+    from parcus.reading.reader import read_examples, read_quietly
 
-    check_outputs([model, model / "model.json"], filter(None, [train, unlabelled, validation]))
-    parameters["descriptions"] = as_descriptions(parameters.get("descriptions"))
-    parameters["ignore"] = as_names(parameters.get("ignore"))
-    parameters |= {x: as_mapping(x, parameters.get(x)) for x in ("words", "class_prior")}
-    with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the report says it
-        examples = read_examples(train, **reading)
-    _show(_as_options(examples.report))
-    others = [Example(text) for text in _texts(unlabelled, reading)] if unlabelled else []
+    accuracy = ACCURACY if accuracy is None else accuracy
+    check_accuracy(accuracy)
+    outputs = [model, model / INDEX]
+    if next_file:
+        kind_of(next_file)
+        outputs.append(next_file)
+    if next_count < 1:
+        raise ValueError(f"--next-count must be 1 or more, not {next_count}.")
+    check_outputs(outputs, filter(None, [train, unlabelled, validation]))
+    check_folder(model)
+    classifier = own_data.classifier_for(**parameters)
+
+    examples = read_quietly(train, **reading)
+    _show(examples.report)
+    text_column = examples.columns.get("text")
+    others = _texts(unlabelled, text_column, reading["markup"]) if unlabelled else []
+    everything = [*examples, *map(Example, others)]
     held_out = (read_examples(validation, **reading), None) if validation else None
 
-    from parcus.classifier import own_data
-    from parcus.classifier.audit import audit, can_audit
-    from parcus.classifier.estimator import ParcusClassifier
-    from parcus.classifier.storage import check_folder
-
-    check_folder(model)
-    classifier, everything = ParcusClassifier(**parameters), [*examples, *others]
-    classifier.fit(everything, validation=held_out).save(model)
+    classifier.fit(everything, validation=held_out)
+    classifier.text_column_ = text_column
+    classifier.save(model)
     _show(f"{own_data.evidence(classifier, everything)} Saved in {model}.")
-    _show(classifier.review_caveat())
-    if not can_audit(examples):
-        return _show("There are too few labels for a cross-validated score.")
-    with _cache(is_kept=classifier.cache):
-        checked = audit(classifier, everything)
-    _show(f"\nCross-validated:\n{own_data.score_table(checked).to_string(index=False)}\n")
-    suspects = own_data.suspect_table(checked, examples, count=None)
-    _show(f"Suspect labels: {len(suspects):,}{', the surest first' * bool(len(suspects))}.")
-    for row, text, label, guess in suspects.head(SUSPECTS).to_numpy():
-        _show(f"  row {row}: labelled {label!r}, predicted {guess}: {text[:80]!r}")
+    _show(classifier.review_caveat(accuracy))
+
+    if can_evaluate(examples):
+        evaluation = evaluate(classifier, everything, accuracy=accuracy, validation=held_out)
+        _show(f"\n{evaluation}\n\nSuspect labels: {len(evaluation.suspects):,}.")
+        suspects = own_data.suspect_table(evaluation, examples, SUSPECTS)
+        for row, text, label, guess in suspects.to_numpy():
+            _show(f"  row {row}: labelled {label!r}, predicted {guess}: {text[:80]!r}")
+    else:
+        _show("There are too few labels for an evaluation.")
+    if next_file:
+        count = own_data.write_next(classifier, examples, next_file, next_count)
+        _show(f"\n{next_file} is your file again. Label its first {count:,} rows, and fit on it.")
 
 
 def predict(
@@ -76,23 +83,29 @@ def predict(
     accuracy: float | None = None,
 ) -> None:
     """Write each row of a file again, with its prediction."""
-    from parcus.classifier.cells import added_names
-    from parcus.classifier.serving import open_model, predicted, write_batches
-    from parcus.classifier.writing import kind_of
-    from parcus.reading.stream import Stream
+    from parcus.classifier.predictions import Predictor, predicted
+    from parcus.classifier.writing import check_fits_workbook, kind_of, write_batches
+    from parcus.reading.texts import TextReader
 
     if output != PIPE:
         kind_of(output)
         check_outputs([output], ["/dev/stdin" if source == PIPE else source])
         if output.is_dir():
             raise IsADirectoryError(f"{output} is a folder. Name a file to write.")
-    stream = Stream(reading)
-    rows = stream.from_pipe(sys.stdin.buffer) if source == PIPE else stream.from_file(source)
-    predictor = open_model(model, encoder, device, accuracy)
-    name = "standard input" if source == PIPE else source
-    records = predicted(predictor, rows, lambda remark: warn(f"{name}, {remark}."))
-    write_batches(records, None if output == PIPE else output, added_names(predictor.classes))
-    for remark in stream.log.lines(warnings_only=True):
+    reader = TextReader(usual_text=Predictor.text_column_in(model), **reading)
+    if source == PIPE:
+        name, batches = "standard input", reader.from_pipe(sys.stdin.buffer)
+    else:
+        # A fault of the file shows before the model takes its seconds to load.
+        if output != PIPE and kind_of(output) == "xlsx":
+            check_fits_workbook(reader.from_file(source), source)
+        name, batches = str(source), reader.from_file(source)
+        batches = chain(list(islice(batches, 1)), batches)
+
+    predictor = Predictor.open(model, encoder, device, accuracy)
+    rows = predicted(predictor, batches, lambda remark: warn(f"{name}, {remark}."))
+    write_batches(rows, None if output == PIPE else output, predictor.columns)
+    for remark in reader.log.lines(warnings_only=True):
         warn(f"{name}: {remark}")
     if accuracy is not None:
         warn(predictor.caveat)
@@ -106,13 +119,13 @@ def explain(
     accuracy: float | None = None,
 ) -> None:
     """Show a text's class, and each word's share of that decision."""
-    from parcus.classifier.serving import open_model
+    from parcus.classifier.predictions import Predictor
 
-    [answer] = open_model(model, encoder, device, accuracy).answers([text], shares=True)
-    label, chances = answer["label"], answer["probabilities"]
+    [answer] = Predictor.open(model, encoder, device, accuracy).answers([text], True)
+    label, probabilities = answer["label"], answer["probabilities"]
     names = label if isinstance(label, list) else [label]
-    verdict = ", ".join(f"{name} ({min(chances[name], 0.999):.1%})" for name in names)
-    _show(f"{verdict or 'no class'}{'; it needs review' * answer['needs_review']}")
+    decision = ", ".join(f"{x} ({min(probabilities[x], 0.999):.1%})" for x in names) or "no class"
+    _show(f"{decision}; it needs review" if answer["needs_review"] else decision)
     _show(f"Deciding words: {', '.join(answer['deciding_words']) or 'none'}")
     _show("Each word's share in log-odds. A positive one speaks for the decision:")
     for word, share in answer["words"]:
@@ -130,8 +143,8 @@ def export(
     """Write a folder that predicts without torch, parcus or a network."""
     from parcus.classifier.estimator import ParcusClassifier
 
-    texts = _texts(check, {}) if check else None
     classifier = ParcusClassifier.load(model, encoder, "cpu")
+    texts = _texts(check, classifier.text_column_, markup=True) if check else None
     _show(f"Wrote {folder}. {classifier.export(folder, int8, texts=texts, **review)}")
     _show(classifier.review_caveat(**review))
 
@@ -144,36 +157,21 @@ def init(folder: Path) -> None:
     print(f"Wrote {len(written):,} files into {folder}. Start there with notebooks/00_start.ipynb.")
 
 
-def _texts(path: Path, reading: Mapping[str, Any]) -> list[str]:
-    from parcus.reading.reader import read_examples
-
-    shared = {name: reading[name] for name in ("text_column", "markup") if name in reading}
-    examples = read_examples(path, label_column=False, highlights_column=False, **shared)
-    return [example.text for example in examples]
-
-
-@contextmanager
-def _cache(is_kept: bool) -> Iterator[None]:
-    """The folds share their vectors. A user's texts leave no trace, unless they ask for one."""
-    before = os.environ.get("PARCUS_CACHE", "")
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["PARCUS_CACHE"] = before if is_kept else folder
-        try:
-            yield
-        finally:
-            os.environ["PARCUS_CACHE"] = before
-
-
 def warn(message: object) -> None:
     """On one line."""
     if text := " ".join(str(message).splitlines()):
-        print(f"parcus: {_as_options(text)}", file=sys.stderr)
+        print(f"parcus: {text}", file=sys.stderr)
 
 
-def _as_options(advice: str) -> str:
-    """The library advises on its own arguments. Here they are options."""
-    advice = advice.replace("markup=False", "--no-markup").replace("_spans=True", "_spans=")
-    return _ARGUMENT.sub(lambda x: f"--{x[1].replace('_', '-')}{' ' * bool(x[2])}", advice)
+def _texts(path: Path, usual_text: str | None, markup: bool) -> list[str]:
+    from parcus.reading.texts import TextReader
+
+    reader = TextReader(usual_text=usual_text, markup=markup)
+    rows = [row for batch in reader.from_file(path) for row in batch]
+    for row in rows:
+        if row.fault:
+            warn(f"{path}, row {row.number} is left out: {row.fault}.")
+    return [row.text for row in rows if row.text.strip()]
 
 
 def _show(text: str) -> None:

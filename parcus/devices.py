@@ -8,13 +8,17 @@ from typing import Any
 import torch
 from threadpoolctl import ThreadpoolController
 
-_ONE_AT_A_TIME = threading.RLock()  # thread counts and torch's generator belong to the process
+CPU = torch.device("cpu")
+
+_ONE_AT_A_TIME = threading.RLock()  # thread counts belong to the process
 _FLAG_LOCK = threading.Lock()
 _FLAGS_FOUND: list[bool] = []
 
 
 def resolve_device(name: str) -> torch.device:
     """`auto` takes CUDA or Apple's MPS where present, and the CPU otherwise."""
+    if name == "cpu":  # without asking CUDA, whose driver may be broken
+        return CPU
     present = ["cpu"]
     if torch.backends.mps.is_available():
         present.append("mps")
@@ -25,6 +29,19 @@ def resolve_device(name: str) -> torch.device:
     if name not in present:
         raise ValueError(f"No device {name!r} here. Valid devices: auto, {', '.join(present)}.")
     return torch.device(name)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seeds torch's generators meanwhile. Work on the CPU touches no other device."""
+    if device.type == "cpu":
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+    else:
+        with torch.random.fork_rng(devices=[device], device_type=device.type):
+            torch.manual_seed(seed)
+            yield
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
@@ -35,7 +34,7 @@ class Notebook:
     def code(self, source: str) -> None:
         display({"text/html": f"<pre>{html.escape(source)}</pre>", "text/plain": source}, raw=True)
 
-    def table(self, frame: pd.DataFrame | Sequence[Any], empty: str = "Not run.") -> None:
+    def table(self, frame: pd.DataFrame | Sequence[object], empty: str = "Not run.") -> None:
         frame = pd.DataFrame(frame)
         if frame.empty:
             return self.say(empty)

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 _SIGNED_NUMBER = re.compile(r"[+-]([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)? ?%?")
 
@@ -21,29 +20,29 @@ class Cell:
         return f"{self.text} / {self.below}" if self.below else self.text
 
 
-def for_html(text: Any) -> str:
+def for_html(text: object) -> str:
     """Also parts the characters that MathJax would take for the start of a formula."""
     return html.escape(str(text)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
-def for_markdown(text: Any) -> str:
+def for_markdown(text: object) -> str:
     escaped = re.sub(r"[\\`*_\[\]<>&|~#]", r"\\\g<0>", " ".join(str(text).split()))
     return escaped.replace("$", "<span>&#36;</span>")
 
 
-def for_plot(text: Any) -> str:
+def for_plot(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def for_spreadsheet(cell: Any) -> Any:
+def for_spreadsheet(cell: object) -> object:
     """An apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
     if not isinstance(cell, str) or not re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell):
         return cell
     return cell if _SIGNED_NUMBER.fullmatch(cell) else f"'{cell}"
 
 
-def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:
-    def row(tag: str, cells: Iterable[Any]) -> str:
+def html_table(header: Iterable[object], lines: Iterable[Iterable[object]]) -> str:
+    def row(tag: str, cells: Iterable[object]) -> str:
         opening = f'<{tag} style="text-align:left">'
         return "<tr>" + "".join(f"{opening}{_unbroken(x)}</{tag}>" for x in cells) + "</tr>\n"
 
@@ -51,10 +50,10 @@ def html_table(header: Iterable[Any], lines: Iterable[Iterable[Any]]) -> str:
     return f"<table>\n<thead>{row('th', header)}</thead>\n<tbody>\n{body}</tbody></table>"
 
 
-def _unbroken(cell: Any) -> str:
+def _unbroken(cell: object) -> str:
     """A score and its interval stay on one line."""
     if isinstance(cell, Cell):
         text = f"<b>{_unbroken(cell.text)}</b>" if cell.strong else _unbroken(cell.text)
-        return text + f"<br><small>{_unbroken(cell.below)}</small>" * bool(cell.below)
+        return f"{text}<br><small>{_unbroken(cell.below)}</small>" if cell.below else text
     is_figure = re.fullmatch(r"(paper: )?([-+\d.,±()\[\] †‡*]+|not run|illegible)", str(cell))
     return for_html(cell).replace(" ", "&nbsp;") if is_figure else for_html(cell)

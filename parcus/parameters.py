@@ -10,7 +10,7 @@ from typing import Any
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def as_list(value: Any) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     """A list, from a list, a single value, or text such as "10,30" and "['a', 'b']"."""
     if value is None:
         return []
@@ -19,49 +19,41 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Collection) else [value]
 
 
-def as_mapping(name: str, value: Any) -> dict[Any, Any] | None:
+def as_mapping(name: str, value: object) -> dict[Any, Any] | None:
     """From a dict, or its spelling in JSON or Python."""
-    found = value
+    mapping = value
     if isinstance(value, str):
         for parse in (ast.literal_eval, json.loads):
             with suppress(ValueError, SyntaxError):
-                found = parse(value)
-    if found is not None and not isinstance(found, dict):
+                mapping = parse(value)
+    if mapping is not None and not isinstance(mapping, dict):
         raise ValueError(f'{name} must be a mapping, such as {{"a": 1}}, not {value!r}.')
-    return found
+    return mapping
 
 
-def as_descriptions(value: Any) -> str | dict[Any, Any] | None:
+def as_descriptions(value: object) -> str | dict[Any, Any] | None:
     if isinstance(value, str) and value.lower() in ("labels", "none"):
         return "labels" if value.lower() == "labels" else None
     return as_mapping('descriptions, unless it is "labels" or None,', value)
 
 
-def as_names(value: Any) -> list[Any] | None:
+def as_names(value: str | list[str] | None) -> list[str] | None:
     """As `as_list`, for names that may hold spaces."""
     if not isinstance(value, str):
         return value
     return [name.strip(" '\"") for name in value.strip("[]").split(",")]
 
 
-def as_flag(name: str, value: Any) -> bool:
+def as_flag(name: str, value: object) -> bool:
     if str(value).lower() not in _FLAGS:
         raise ValueError(f"{name} must be true or false, not {value!r}.")
     return _FLAGS[str(value).lower()]
 
 
-def as_whole(name: str, value: Any, least: int) -> int:
-    if not str(value).isdecimal() or int(value) < least:
+def as_whole(name: str, value: object, least: int) -> int:
+    if not str(value).isdecimal() or int(str(value)) < least:
         raise ValueError(f"{name} takes whole numbers from {least} up, not {value!r}.")
-    return int(value)
-
-
-def as_choices(name: str, value: Any, valid: Collection[str]) -> list[str]:
-    values = as_list(value)
-    unknown = [item for item in values if not isinstance(item, str) or item not in valid]
-    if unknown or not values:
-        raise ValueError(f"Unknown {name}: {unknown or value!r}. Valid values: {', '.join(valid)}.")
-    return list(dict.fromkeys(values))
+    return int(str(value))
 
 
 def injected(cells: Sequence[str]) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def registries_restored():
     from parcus.data.registry import DATASETS
     from parcus.experiments.registry import MODELS
 
-    before = [(registry, dict(registry)) for registry in (MODELS, DATASETS)]
+    before = [(registry, dict(registry)) for registry in (MODELS.entries, DATASETS)]
     yield
     for registry, entries in before:
         registry.clear()
@@ -74,17 +74,17 @@ def registries_restored():
 
 
 @pytest.fixture(scope="session")
-def present():
-    from parcus.experiments.origin import Present
+def origins():
+    from parcus.experiments.origin import Origins
 
-    return Present()
+    return Origins()
 
 
 @pytest.fixture(scope="module")
-def unchanged_code(present):
+def unchanged_code(origins):
     """For modules that patch nothing: each recipe is probed once, not once for each study."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("parcus.experiments.store.Present", lambda: present)
+        patch.setattr("parcus.experiments.study.Origins", lambda: origins)
         yield
 
 

@@ -1,19 +1,22 @@
 """What a classifier looks for: each concept, named by its nearest words."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from parcus.data.example import word_spans
+from parcus.data.example import Label, word_spans
+from parcus.encoding.encoder import Encoder
 from parcus.encoding.tokens import Tokens
 from parcus.escaping import html_table
 from parcus.portable.words import by_word, is_word
 
 MOST_WORDS = 30
+FEWEST_TEXTS = 3  # a rarer word may be a name or a password, and is saved with the model
 # scikit-learn's list has some that can well name a class.
 STOP_WORDS = ENGLISH_STOP_WORDS - {
     *("amount", "bill", "call", "cry", "empty", "fire", "full", "interest", "name", "serious"),
@@ -22,7 +25,7 @@ STOP_WORDS = ENGLISH_STOP_WORDS - {
 
 
 class Concept(NamedTuple):
-    label: Any  # the class that it speaks for
+    label: Label  # the class that it speaks for
     words: list[str]  # those that were given for it, then the training texts' nearest
     weight: float
 
@@ -36,20 +39,28 @@ class Concepts(list[Concept]):
         return html_table(["speaks for", "nearest words"], lines)
 
 
-def nearest_words(encoded: Sequence[Tokens], matches: NDArray[Any]) -> list[list[str]]:
+def nearest_words(
+    encoded: Sequence[Tokens], matches: NDArray[np.float64], encoder: Encoder
+) -> list[list[str]]:
     """For each column of the tokens' `matches`, the whole words with the highest mean."""
-    counted = np.column_stack([matches, np.ones(len(matches))])
-    pieces = np.split(counted, np.cumsum([len(tokens) for tokens in encoded])[:-1])
+    with_count = np.column_stack([matches, np.ones(len(matches))])
+    by_text = np.split(with_count, np.cumsum([len(tokens) for tokens in encoded])[:-1])
     words, sums = [], []
-    for tokens, own in zip(encoded, pieces, strict=True):
+    texts_with: Counter[str] = Counter()
+    for tokens, values in zip(encoded, by_text, strict=True):
         spans = word_spans(tokens.text)
-        words += [tokens.text[start:end].lower() for start, end in spans]
-        sums.append(by_word(spans, tokens.offsets, own))
-    distinct, places = np.unique(np.array(words, object), return_inverse=True)
-    totals = pd.DataFrame(np.concatenate(sums)).groupby(places).sum()
+        in_text = [tokens.text[start:end].lower() for start, end in spans]
+        texts_with.update(set(in_text))
+        words += in_text
+        sums.append(by_word(spans, tokens.offsets, values))
+    distinct, indices = np.unique(np.array(words, object), return_inverse=True)
+    totals = pd.DataFrame(np.concatenate(sums)).groupby(indices).sum()
     counts = totals.pop(matches.shape[1])
-    is_telling = np.array(list(map(_is_telling, distinct)), bool)
-    means = totals.div(counts, axis=0)[is_telling & (counts > 0)]
+    is_shown = [
+        _is_telling(word) and (texts_with[word] >= FEWEST_TEXTS or encoder.knows_whole(word))
+        for word in distinct
+    ]
+    means = totals.div(counts, axis=0)[np.array(is_shown, bool) & (counts > 0)]
     return [distinct[means[concept].nlargest(MOST_WORDS).index].tolist() for concept in means]
 
 

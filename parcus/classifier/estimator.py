@@ -3,31 +3,42 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
-import torch
+import regex
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from parcus.classifier import inputs
+from parcus.classifier.arguments import as_examples, as_texts, as_weights
 from parcus.classifier.concepts import Concepts
+from parcus.classifier.descriptions import ignoring
 from parcus.classifier.explanation import Explanation
-from parcus.classifier.material import gather, labelled_for
-from parcus.classifier.methods import METHODS
-from parcus.classifier.targets import from_indicator
-from parcus.classifier.trained import ACCURACY, UNTRIED, Machine, Trained
-from parcus.data.example import Example, classes_in
+from parcus.classifier.fitted import ACCURACY, UNTRIED, FittedModel, Predictions
+from parcus.classifier.inputs import (
+    Inputs,
+    cautions,
+    checked_inputs,
+    labelled_as,
+    refuse_placeholder_labels,
+)
+from parcus.classifier.labels import ArrayLike, from_indicator
+from parcus.classifier.storage import load_model, save_model
+from parcus.classifier.tensors import Cache, Vectoriser, to_tensors
+from parcus.data.example import Example, Label, classes_in
 from parcus.encoding.encoder import Layers, best_layers, load_encoder
 from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from parcus.files import PathLike
+from parcus.options import Option
+from parcus.reading.reader import Examples
 
 if TYPE_CHECKING:
-    from parcus.classifier.exporting.export import Agreement
+    from parcus.classifier.export.folder import ExportCheck
 
 
 class ParcusClassifier(ClassifierMixin, BaseEstimator):
@@ -49,12 +60,13 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
     layers
         "last" or "mean" (of all layers). None chooses by the method and the encoder's name.
     class_prior
-        Each class's share in use, such as ``{"spam": 0.02, "ham": 0.98}``. None takes the classes
-        as equally likely, or follows the validation set if there is one.
+        Each class's share in use, such as ``{"spam": 0.02, "ham": 0.98}``, or "uniform". None
+        takes the labels' own shares, or follows the validation set if there is one.
     device
         "auto", "cpu", "cuda" or "mps".
     cache
-        Keeps token vectors on disk, which makes refitting and cross-validation quick.
+        Keeps token vectors, which makes refitting and cross-validation quick: "memory" for as
+        long as Python runs, or True on disk, where the texts can be read back from them.
     random_state
         The seed for "paper". "plus" has no randomness.
     """
@@ -64,14 +76,14 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         encoder: PathLike = DEFAULT_ENCODER,
         *,
         method: str = "plus",
-        descriptions: str | Mapping[Any, str] | None = None,
-        words: Mapping[Any, Sequence[str]] | None = None,
+        descriptions: str | Mapping[Label, str] | None = None,
+        words: Mapping[Label, Sequence[str]] | None = None,
         ignore: Sequence[str] | None = None,
         layers: Layers | None = None,
-        class_prior: Mapping[Any, float] | None = None,
+        class_prior: Mapping[Label, float] | Literal["uniform"] | None = None,
         device: str = "auto",
-        cache: bool = False,
-        random_state: Any = None,
+        cache: Cache = False,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.encoder = encoder
         self.method = method
@@ -86,12 +98,12 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        highlights: Any = None,
-        validation: Any = None,
-        sample_weight: Any = None,
-        unlabelled: Any = None,
+        X: ArrayLike,
+        y: ArrayLike = None,
+        highlights: ArrayLike = None,
+        validation: ArrayLike = None,
+        sample_weight: ArrayLike = None,
+        unlabelled: ArrayLike = None,
     ) -> Self:
         """Learns from the texts `X`. Copies of a text count once.
 
@@ -112,160 +124,186 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
             More texts of the kind that will be predicted.
         """
         y, columns = from_indicator(y)
-        examples = inputs.as_examples(X, y, highlights)
-        weights = inputs.as_weights(sample_weight, len(examples))
-        others = [] if unlabelled is None else inputs.as_texts(unlabelled, "unlabelled")
+        examples = as_examples(X, y, highlights)
+        if y is not None:
+            refuse_placeholder_labels(examples)
+        others = [] if unlabelled is None else as_texts(unlabelled, "unlabelled")
         everything = examples + list(map(Example, others))
-        weights += [1.0] * len(others)
+        weights = as_weights(sample_weight, len(examples)) + [1.0] * len(others)
+        inputs = checked_inputs(self.get_params(), everything, validation, weights, columns)
         warn_if_not_english(self.encoder, [example.text for example in everything])
-        doubts = self._learn(everything, columns, validation, weights)
-        for doubt in inputs.doubts(examples) + doubts:
-            warnings.warn(doubt, stacklevel=2)
+        model, unreadable = self.fit_model(inputs)
+        self.use_model(model)
+        # Where `read_examples` found the texts, so that a file to predict needs no option.
+        self.text_column_ = X.columns.get("text") if isinstance(X, Examples) else None
+        for caution in cautions(examples, inputs) + unreadable:
+            warnings.warn(caution, stacklevel=2)
         return self
 
-    def fit_quietly(
-        self,
-        examples: list[Example],
-        validation: Any = None,
-        sample_weight: Any = None,
-        columns: Sequence[Any] = (),
-    ) -> Self:
-        """`fit` without its checks and warnings, for refits on examples that have had them."""
-        self._learn(examples, list(columns), validation, sample_weight)
+    def fit_model(self, inputs: Inputs) -> tuple[FittedModel, list[str]]:
+        """Leaves this estimator as it is. Also returns what the encoder couldn't read."""
+        is_paper = inputs.method == "paper"
+        name = os.fspath(self.encoder)
+        layers = self.layers or ("mean" if is_paper else best_layers(name))
+        if Path(name).is_dir():
+            name = str(Path(name).resolve())
+        encoder = load_encoder(name, layers, self.device, prose=not is_paper)
+        vectoriser = Vectoriser(encoder, self.cache, ignoring(inputs.ignore))
+        tensors = to_tensors(inputs, vectoriser)
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        return FittedModel.fit(inputs, tensors, vectoriser, seed, self.device), tensors.cautions
+
+    def use_model(self, model: FittedModel) -> Self:
+        self.model_, self.classes_ = model, np.array(model.format.classes)
+        self.encoder_, self.text_column_ = model.encoder._asdict(), None
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> ArrayLike:
         """Labels in the form that `fit` was given."""
-        return self._trained.target.as_given(self._column(X, "chosen"))
+        decisions = self._predict(X).decisions.numpy()
+        return self.model_.format.as_given(decisions)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """A column for each of `classes_`. With several labels, the columns are independent."""
-        return self._column(X, "probabilities")
+        return self._predict(X).probabilities.numpy()
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Logits, a column a class. With two classes and one label, the second's log-odds."""
+        logits = self._predict(X).logits.numpy()
+        is_binary = len(self.classes_) == 2 and not self.model_.format.multilabel
+        return logits[:, 1] - logits[:, 0] if is_binary else logits
+
+    def score(self, X: ArrayLike, y: ArrayLike = None, sample_weight: ArrayLike = None) -> float:
         """The share of the labelled texts whose whole answer is right."""
-        target = self._trained.target
-        examples = labelled_for(target, X, y)
-        weights = inputs.as_weights(sample_weight, len(examples))
+        examples = labelled_as(self._model.format, X, y, "y")
+        weights = as_weights(sample_weight, len(examples))
         rows = [row for row, example in enumerate(examples) if example.label is not None]
         if not rows:
             raise ValueError("A score needs texts with labels.")
-        chosen = self._column([examples[row] for row in rows], "chosen")
-        guesses = (set(self.classes_[own].tolist()) for own in chosen)
-        hits = [set(classes_in(examples[i].label)) == x for i, x in zip(rows, guesses, strict=True)]
-        return float(np.average(hits, weights=[weights[row] for row in rows]))
+        decisions = self._predict([examples[row] for row in rows]).decisions.numpy()
+        is_right = [
+            set(classes_in(examples[row].label)) == set(self.classes_[chosen].tolist())
+            for row, chosen in zip(rows, decisions, strict=True)
+        ]
+        return float(np.average(is_right, weights=[weights[row] for row in rows]))
 
-    def familiarity(self, X: Any) -> NDArray[np.float64]:
+    def familiarity(self, X: ArrayLike) -> NDArray[np.float64]:
         """From 0 to 1: the share of texts like the training texts that are less familiar."""
-        record = self._trained.method.record
-        if not len(record.closeness):
+        held_out = self._model.held_out
+        if not len(held_out.closeness):
             warnings.warn(f"Every text counts as familiar: {UNTRIED}", stacklevel=2)
-        near = torch.from_numpy(self._column(X, "closeness"))
-        return record.familiarity(near).numpy()
+        return held_out.familiarity(self._predict(X).closeness).numpy()
 
-    def needs_review(self, X: Any, accuracy: float = ACCURACY) -> NDArray[np.bool_]:
+    def needs_review(self, X: ArrayLike, accuracy: float = ACCURACY) -> NDArray[np.bool_]:
         """True for a text that is unfamiliar, without evidence, or too doubtful for `accuracy`."""
         if caveat := self.review_caveat(accuracy):
             warnings.warn(caveat, stacklevel=2)
-        return self._column(X, "needs_review", accuracy)
+        return self._predict(X, accuracy).needs_review.numpy()
 
     def review_caveat(self, accuracy: float = ACCURACY) -> str:
         """Why `needs_review` can't promise this accuracy for what it lets pass. Empty if it can."""
-        if not (isinstance(accuracy, Real) and 0 < accuracy <= 1):
-            raise ValueError(f"accuracy must be a share, such as 0.95, not {accuracy!r}.")
-        return self._trained.review_caveat(accuracy)
+        check_accuracy(accuracy)
+        return self._model.review_caveat(accuracy)
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
+    def explain(self, text: str, label: Label = None) -> Explanation:
         """Each word's share of the decision, or of any class that is named as `label`."""
         if not isinstance(text, str | Example):
             raise TypeError("explain takes one text. For several, use explain_all.")
-        classes = self._trained.target.classes
+        classes = self._model.format.classes
         if label is not None and label not in classes:
             raise ValueError(f"label must be one of {classes}, not {label!r}.")
-        asked = None if label is None else classes.index(label)
-        return next(self._trained.explain(inputs.as_texts([text]), self._machine, ACCURACY, asked))
+        return next(self._model.explain(as_texts([text]), self._vectoriser(), ACCURACY, label))
 
-    def explain_all(self, texts: Any, accuracy: float = ACCURACY) -> Iterator[Explanation]:
+    def explain_all(self, texts: ArrayLike, accuracy: float = ACCURACY) -> Iterator[Explanation]:
         """As `explain`, at the speed of `predict`. `accuracy` is that of `needs_review`."""
-        self.review_caveat(accuracy)
-        return self._trained.explain(inputs.as_texts(texts), self._machine, accuracy)
+        check_accuracy(accuracy)
+        return self._model.explain(as_texts(texts), self._vectoriser(), accuracy)
 
     def concepts(self, words: int = 10) -> Concepts:
         """Each concept's nearest words (30 at most), and the class that it speaks for."""
-        return self._trained.concepts(words)
+        return self._model.concepts(words)
 
     def save(self, folder: PathLike) -> None:
         """Writes the model, without its encoder. It replaces a model that is there."""
-        seed = self.random_state
-        seed = int(seed) if isinstance(seed, int | np.integer) else None
-        self._trained.save(Path(folder), {"layers": self.layers, "random_state": seed})
+        model, seed = self._model, self.random_state
+        notes = {
+            "layers": self.layers,
+            "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
+            "text_column": self.text_column_,
+        }
+        save_model(model, Path(folder), notes)
 
     @classmethod
     def load(cls, folder: PathLike, encoder: PathLike | None = None, device: str = "auto") -> Self:
         """`encoder` says where the same encoder is now, if it has moved."""
-        trained, parameters = Trained.load(Path(folder), encoder)
-        self = cls(**parameters, device=device)
-        self._keep(trained)
-        trained.vectoriser(self._machine)
+        model, index = load_model(Path(folder))
+        if encoder:
+            model = replace(model, encoder=model.encoder._replace(name=os.fspath(encoder)))
+        model.encoder.load(device)  # so that a wrong one is refused at once
+        prior = model.class_prior
+        self = cls(
+            model.encoder.name,
+            method=model.method,
+            descriptions=model.descriptions or None,
+            words=model.words or None,
+            ignore=model.ignore or None,
+            layers=index["layers"],
+            class_prior=(
+                dict(zip(model.format.classes, prior, strict=True))
+                if isinstance(prior, list)
+                else prior
+            ),
+            device=device,
+            random_state=index["random_state"],
+        )
+        self.use_model(model).text_column_ = index.get("text_column")
         return self
 
     def export(
-        self, folder: PathLike, int8: bool = False, *, accuracy: float = ACCURACY, texts: Any = None
-    ) -> "Agreement":
+        self,
+        folder: PathLike,
+        int8: bool = False,
+        *,
+        accuracy: float = ACCURACY,
+        texts: ArrayLike = None,
+    ) -> "ExportCheck":
         """Writes a folder that predicts without torch or parcus, and checks it against this model.
 
         `accuracy` is that of `needs_review`. The check uses made-up texts, and your `texts`.
         """
-        from parcus.classifier.exporting.export import export
+        from parcus.classifier.export.folder import export
 
-        self.review_caveat(accuracy)
-        own = [] if texts is None else inputs.as_texts(texts)
-        return export(self._trained, Path(folder).expanduser(), bool(int8), accuracy, own)
+        check_accuracy(accuracy)
+        texts = [] if texts is None else as_texts(texts)
+        folder = Path(folder).expanduser()
+        return export(self._model, folder, bool(int8), accuracy, texts, self.text_column_)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
 
     @property
-    def _trained(self) -> Trained:
+    def _model(self) -> FittedModel:
         check_is_fitted(self)
-        return self._state
+        return self.model_
 
-    @property
-    def _machine(self) -> Machine:
-        return Machine(self.device, self.cache)
+    def _vectoriser(self) -> Vectoriser:
+        return self._model.vectoriser(self.device, self.cache)
 
-    def _keep(self, trained: Trained) -> None:
-        self._state = trained
-        self.classes_, self.encoder_ = np.array(trained.target.classes), trained.encoder
+    def _predict(self, X: ArrayLike, accuracy: float = ACCURACY) -> Predictions:
+        return self._model.predict(as_texts(X), self._vectoriser(), accuracy)
 
-    def _learn(
-        self, examples: list[Example], columns: list[Any], validation: Any, weights: Any
-    ) -> list[str]:
-        """Returns what may be wrong, though it trains."""
-        if self.method not in METHODS:
-            raise ValueError(f"method must be one of {list(METHODS)}, not {self.method!r}.")
-        material = gather(self.get_params(), examples, columns, validation, weights)
-        is_paper = self.method == "paper"
-        if is_paper and material.beyond_the_paper:
-            kinds = " or ".join(material.beyond_the_paper)
-            raise ValueError(f"The paper's method takes no {kinds}. Use method='plus'.")
-        name = os.fspath(self.encoder)
-        layers = self.layers or ("mean" if is_paper else best_layers(name))
-        name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        encoder = load_encoder(name, layers, self.device, prose=not is_paper)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        trained, doubts = Trained.fit(material, encoder, self.method, seed, self._machine)
-        self._keep(trained)
-        return material.doubts() + doubts
 
-    def _column(self, X: Any, name: str, accuracy: float = ACCURACY) -> NDArray[Any]:
-        return self._trained.column(inputs.as_texts(X), self._machine, name, accuracy)
+def check_accuracy(accuracy: float) -> None:
+    if not (isinstance(accuracy, Real) and 0 < accuracy <= 1):
+        raise ValueError(f"accuracy must be a share, such as 0.95, not {accuracy!r}.")
 
 
 def warn_if_not_english(encoder: PathLike, texts: list[str]) -> None:
-    if os.fspath(encoder) == DEFAULT_ENCODER and inputs.mostly_not_latin(texts):
-        advice = f"For these texts, try encoder={MULTILINGUAL_ENCODER!r}."
+    sample = "".join(text[:200] for text in texts[:200])
+    latin, letters = (len(regex.findall(kind, sample)) for kind in (r"\p{Latin}", r"\p{L}"))
+    if os.fspath(encoder) == DEFAULT_ENCODER and 2 * latin < letters:
+        advice = f"For these texts, try {Option('encoder', MULTILINGUAL_ENCODER)}."
         warnings.warn(f"The default encoder knows English only. {advice}", stacklevel=3)

@@ -1,15 +1,14 @@
 """Why a classifier decided as it did: as data, and in colour."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parcus.classifier.targets import Target
-from parcus.classifier.verdict import Verdict
-from parcus.data.example import in_prose, word_spans
+from parcus.classifier.labels import LabelFormat
+from parcus.data.example import Label, in_prose, word_spans
 from parcus.encoding.tokens import Tokens
 from parcus.escaping import for_html
 from parcus.portable.words import by_word, deciding_words
@@ -31,14 +30,14 @@ class Explanation:
     """
 
     text: str
-    label: Any
-    rival: Any  # the likeliest other class
-    probabilities: dict[Any, float]
+    label: Label
+    rival: Label  # the likeliest other class
+    probabilities: dict[Label, float]
     baseline: float
     words: list[Word]
     has_evidence: bool = True  # False where the encoder knows no word of the text
     needs_review: bool = False
-    by_class: dict[Any, "Explanation"] = field(default_factory=dict)
+    by_class: dict[Label, "Explanation"] = field(default_factory=dict)
 
     @property
     def confidence(self) -> str:
@@ -82,43 +81,54 @@ class Explanation:
             pieces += [for_html(self.text[position:start]).replace("\n", "<br>"), shown]
             position = end
         pieces.append(for_html(self.text[position:]))
-        verdict = f"<b>{for_html(in_prose(self.label))}</b> ({self.confidence})"
-        verdict += "" if self.rival is None else f", against {for_html(self.rival)}"
-        verdict += "" if self.has_evidence else ", without evidence"
+        heading = f"<b>{for_html(in_prose(self.label))}</b> ({self.confidence})"
+        if self.rival is not None:
+            heading += f", against {for_html(self.rival)}"
+        if not self.has_evidence:
+            heading += ", without evidence"
         return (
-            f'<div style="line-height:1.7;margin:0.4em 0"><small>{verdict}</small>'
+            f'<div style="line-height:1.7;margin:0.4em 0"><small>{heading}</small>'
             f'<div dir="auto">{"".join(pieces)}</div></div>'
         )
 
 
-def explanation(
+def explain_tokens(
     tokens: Tokens,
-    contributions: NDArray[Any],
-    baselines: NDArray[Any],
-    verdict: Verdict,
-    target: Target,
-    asked: int | None,
+    contributions: NDArray[np.float64],  # tokens × classes
+    *,
+    baselines: NDArray[np.float64],
+    probabilities: NDArray[np.float64],
+    contrast: NDArray[np.float64],  # 1 for each predicted class, and -1 for the runner-up
+    needs_review: bool,
+    format: LabelFormat,
+    label: Label,
 ) -> Explanation:
-    """Of one text's `verdict`, or of the class that is `asked` for."""
-    classes, chances = target.classes, verdict.probabilities[0].numpy()
-    spans, alone = word_spans(tokens.text), np.eye(len(classes))
+    """Of the decision, or of the class `label` unless that is None."""
+    classes, spans = format.classes, word_spans(tokens.text)
+    one_hot = np.eye(len(classes))
 
-    def of(label: Any, contrast: NDArray[Any], **parts: Any) -> Explanation:
+    def explanation(label: Label, contrast: NDArray[np.float64]) -> Explanation:
         shares = by_word(spans, tokens.offsets, contributions @ contrast[:, None])[:, 0].tolist()
-        words = [Word(tokens.text[a:b], a, b, x) for (a, b), x in zip(spans, shares, strict=True)]
-        rival = None if target.several else classes[contrast.argmin()]
-        probabilities = dict(zip(classes, chances.tolist(), strict=True))
-        flags = (bool(verdict.has_evidence), bool(verdict.needs_review))
-        baseline = float(baselines @ contrast)
         return Explanation(
-            tokens.text, label, rival, probabilities, baseline, words, *flags, **parts
+            text=tokens.text,
+            label=label,
+            rival=None if format.multilabel else classes[contrast.argmin()],
+            probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
+            baseline=float(baselines @ contrast),
+            words=[
+                Word(tokens.text[a:b], a, b, x) for (a, b), x in zip(spans, shares, strict=True)
+            ],
+            has_evidence=len(tokens) > 0,
+            needs_review=needs_review,
         )
 
-    if asked is not None:
-        rival = np.where(alone[asked], -1, chances).argmax()
-        return of(classes[asked], alone[asked] - alone[rival] * (not target.several))
-    contrast = verdict.contrast[0].numpy()
-    if not target.several:
-        return of(classes[contrast.argmax()], contrast)
-    by_class = {classes[place]: of(classes[place], alone[place]) for place in contrast.nonzero()[0]}
-    return of(list(by_class), contrast, by_class=by_class)
+    if label is not None:
+        asked = one_hot[classes.index(label)]
+        if format.multilabel:
+            return explanation(classes[asked.argmax()], asked)
+        rival = one_hot[np.where(asked, -1, probabilities).argmax()]
+        return explanation(classes[asked.argmax()], asked - rival)
+    if not format.multilabel:
+        return explanation(classes[contrast.argmax()], contrast)
+    by_class = {classes[i]: explanation(classes[i], one_hot[i]) for i in np.flatnonzero(contrast)}
+    return replace(explanation(list(by_class), contrast), by_class=by_class)

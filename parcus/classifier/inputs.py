@@ -1,175 +1,187 @@
-"""Checks what callers pass, and turns it into examples. Rows are counted from 0, by position."""
+"""The first station of a fit: all that it is given, checked."""
 
-import math
-import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
-from numbers import Real
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
-import pandas as pd
-import regex
-
-from parcus.classifier.targets import as_label, is_missing, renumbered
-from parcus.data.example import (
-    Example,
-    Mark,
-    Span,
-    checked_span,
-    classes_in,
-    find_phrase,
-    is_offset_pair,
+from parcus.classifier.arguments import as_examples, as_weights
+from parcus.classifier.descriptions import (
+    ClassPrior,
+    checked_descriptions,
+    checked_prior,
+    checked_words,
+    word_list,
 )
+from parcus.classifier.labels import (
+    ArrayLike,
+    LabelFormat,
+    check_same_kind,
+    classes_of,
+    from_indicator,
+)
+from parcus.data.example import Example, Label, classes_in
+
+METHODS = ("plus", "paper")
 
 
-def as_rows(name: str, values: Any) -> list[Any]:
-    if isinstance(values, str | bytes):
-        raise TypeError(f"{name} must be a list, not one string. Put it in a list: ['...'].")
-    if isinstance(values, pd.DataFrame):
-        raise TypeError(f"{name} must be one column, not a DataFrame. Pass frame['<column>'].")
-    if isinstance(values, Mapping | Set) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list, array or Series, not {type(values).__name__}.")
-    # Iterating over a pyarrow column or a tensor would give its own scalars.
-    convert = getattr(values, "to_pylist", None) or getattr(values, "tolist", None)
-    return list(convert() if convert else values)
+@dataclass(frozen=True)
+class Inputs:
+    method: str
+    format: LabelFormat
+    examples: list[Example]  # the labelled ones, each once
+    sample_weight: list[float]
+    unlabelled: list[str]
+    validation: list[Example]
+    descriptions: dict[Label, str]
+    words: dict[Label, list[str]]
+    ignore: list[str]
+    class_prior: ClassPrior
+
+    def subset(self, texts: Container[str]) -> Self:
+        """With only these texts' labels, and without the classes that then have nothing."""
+        kept = [index for index, example in enumerate(self.examples) if example.text in texts]
+        examples = [self.examples[index] for index in kept]
+        classes, prior = self.format.classes, self.class_prior
+        if not self.format.multilabel:
+            taught = {example.label for example in examples}
+            taught |= {name for name, text in self.descriptions.items() if text.strip()}
+            classes = [name for name in classes if name in taught]
+        if isinstance(prior, list):
+            prior = [prior[self.format.classes.index(name)] for name in classes]
+        return replace(
+            self,
+            format=self.format._replace(classes=classes),
+            examples=examples,
+            sample_weight=[self.sample_weight[index] for index in kept],
+            validation=[x for x in self.validation if set(classes_in(x.label)) <= set(classes)],
+            words={name: words for name, words in self.words.items() if name in classes},
+            class_prior=prior,
+        )
 
 
-def as_texts(values: Any, name: str = "texts") -> list[str]:
-    texts = [row.text if isinstance(row, Example) else row for row in as_rows(name, values)]
-    for row, text in enumerate(texts):
-        if is_missing(text):
-            raise ValueError(f"The text in row {row} is missing ({text!r}). Fill or drop the row.")
-        if not isinstance(text, str):
-            raise TypeError(f"The text in row {row} is a {type(text).__name__}, not a string.")
-    return [str(text) for text in texts]
+def checked_inputs(
+    parameters: Mapping[str, Any],  # the estimator's
+    examples: list[Example],
+    validation: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    columns: Sequence[Label] = (),  # of an indicator matrix
+) -> Inputs:
+    weighted = _without_copies(examples, as_weights(sample_weight, len(examples)))
+    labelled = [example for example, _ in weighted if example.label is not None]
+    labelled_texts = {example.text for example in labelled}
+    labels = [example.label for example in labelled]
+    names = list(columns or dict.fromkeys(name for x in labels for name in classes_in(x)))
+
+    descriptions = checked_descriptions(parameters["descriptions"], names)
+    if columns:
+        if unknown := [name for name in descriptions if name not in columns]:
+            raise ValueError(f"descriptions names {unknown}, but the matrix's columns are {names}.")
+        format = LabelFormat("indicator", names)
+    else:
+        has_lists = any(isinstance(label, tuple) for label in labels)
+        format = LabelFormat("lists" if has_lists else "one", classes_of(labels, descriptions))
+    ignore = word_list("ignore", parameters["ignore"])
+    inputs = Inputs(
+        method=parameters["method"],
+        format=format,
+        examples=labelled,
+        sample_weight=[weight for example, weight in weighted if example.label is not None],
+        unlabelled=[x.text for x, _ in weighted if x.text not in labelled_texts and x.text.strip()],
+        validation=[] if validation is None else _checked_validation(validation, format),
+        descriptions=descriptions,
+        words=checked_words(parameters["words"], format.classes, ignore),
+        ignore=ignore,
+        class_prior=checked_prior(parameters["class_prior"], format),
+    )
+    _check_together(inputs)
+    return inputs
 
 
-def as_examples(texts: Any, labels: Any, highlights: Any = None) -> list[Example]:
-    """`texts` may be `Example`s, which bring their own labels, or none, and highlights."""
-    rows = as_rows("texts", texts)
-    strings, may_lack_labels = as_texts(rows), labels is None
-    if labels is None:
-        if not all(isinstance(row, Example) for row in rows):
-            raise ValueError("Labels are needed: fit(texts, labels), or fit(examples).")
-        labels = [row.label for row in rows]
-    if highlights is None:
-        highlights = [_own_highlights(row) for row in rows]
-    columns = {"labels": as_rows("labels", labels), "highlights": as_rows("highlights", highlights)}
-    for name, column in columns.items():
-        if len(column) != len(rows):
-            raise ValueError(
-                f"There are {len(rows)} texts but {len(column)} {name}: give one a text."
-            )
-    examples, lost = [], []
-    for row, (text, label, cell) in enumerate(zip(strings, *columns.values(), strict=True)):
-        label = None if may_lack_labels and is_missing(label) else as_label(row, label)
-        marks: list[Mark] = []
-        by_class = cell if isinstance(cell, Mapping) else {None: cell}
-        for owner, own in by_class.items():
-            spans, phrases = _spans(row, text, own)
-            if spans and None not in (owner, label) and owner not in classes_in(label):
-                raise ValueError(f"Row {row} has highlights for {owner!r}, but not that label.")
-            marks += [(span, owner if isinstance(label, tuple) else None) for span in spans]
-            lost += [f"{phrase!r} in row {row}" for phrase in phrases]
-        examples.append(Example.with_marks(text, label, marks))
-    if lost:
-        message = f"These highlights were not found, and are ignored: {listed(lost)}."
-        warnings.warn(message, stacklevel=3)
-    if any(isinstance(example.label, tuple) for example in examples):
-        return [x if x.label is None else replace(x, label=classes_in(x.label)) for x in examples]
+def labelled_as(format: LabelFormat, X: ArrayLike, y: ArrayLike, what: str) -> list[Example]:
+    """With labels in the form, and of the kind, that the classifier was fitted on."""
+    if format.form != "lists" or len(getattr(y, "shape", ())) == 2:
+        y, _ = from_indicator(y, format.classes)
+    examples = as_examples(X, y)
+    check_same_kind(what, {name for x in examples for name in classes_in(x.label)}, format.classes)
     return examples
 
 
-def listed(items: list[str]) -> str:
-    return ", ".join(items[:20]) + f" and {len(items) - 20} more" * (len(items) > 20)
+def refuse_placeholder_labels(examples: Sequence[Example]) -> None:
+    """Some of scikit-learn's estimators take -1 for "no label". For others it is a class."""
+    counts = Counter(example.label for example in examples)
+    if 2 * counts[-1] > len(examples) and counts[0] and len(counts) > 2:
+        raise ValueError(
+            f"{counts[-1]:,} of the {len(examples):,} labels are -1. If that means no label, pass "
+            "those texts as unlabelled=. If it is a class, fit on Example(text, label) objects, "
+            "or give the class another value."
+        )
 
 
-def doubts(examples: list[Example]) -> list[str]:
-    """What may be wrong with a training set, though it trains."""
-    rows: dict[str, list[int]] = defaultdict(list)
+def cautions(examples: Sequence[Example], inputs: Inputs) -> list[str]:
+    """What may be wrong with the inputs, though they train. `examples` are as they were given."""
+    messages = []
+    sizes = Counter(name for example in inputs.examples for name in classes_in(example.label))
+    if lone := sorted(name for name, size in sizes.items() if size == 1):
+        messages.append(f"Only one example of {lone}: predictions for such a class are unreliable.")
+
+    rows_of: dict[str, list[int]] = defaultdict(list)
     for row, example in enumerate(examples):
-        rows[example.text] += [row] * (example.label is not None)
-    torn = [own for own in rows.values() if len({examples[row].label for row in own}) > 1]
-    counts = Counter(
-        name for _, name in {(x.text, c) for x in examples for c in classes_in(x.label)}
-    )
-    lone = sorted(label for label, count in counts.items() if count == 1)
-    found = []
-    if lone:
-        found.append(f"Only one example of {lone}: predictions for such a class are unreliable.")
-    if torn:
-        where = "; ".join(", ".join(map(str, own[:10])) for own in torn[:10])
-        found.append(f"One text stands under different labels, in rows {where}. Each label trains.")
-    return found
+        if example.label is not None:
+            rows_of[example.text].append(row)
+    conflicts = [rows for rows in rows_of.values() if len({examples[i].label for i in rows}) > 1]
+    if conflicts:
+        where = "; ".join(", ".join(map(str, rows[:10])) for rows in conflicts[:10])
+        messages.append(f"One text stands under different labels, in rows {where}. Each trains.")
+
+    if sizes and (alone := [name for name in inputs.descriptions if name not in sizes]):
+        messages.append(f"No text has the labels {alone}, so only their descriptions teach them.")
+    if inputs.descriptions and not any(text.strip() for text in inputs.descriptions.values()):
+        messages.append("The descriptions hold no words. Give them as {class: text, ...}.")
+    return messages
 
 
-def as_weights(sample_weight: Any, count: int) -> list[float]:
-    weights = [1] * count if sample_weight is None else as_rows("sample_weight", sample_weight)
-    if len(weights) != count:
-        raise ValueError(f"There are {count} texts but {len(weights)} weights: give one a text.")
-    for row, weight in enumerate(weights):
-        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-            raise ValueError(f"The weight in row {row} must be a number from 0 up: {weight!r}.")
-    return list(map(float, weights))
-
-
-def merge_copies(
-    examples: list[Example], weights: list[float]
-) -> tuple[list[Example], list[float]]:
+def _without_copies(examples: list[Example], weights: list[float]) -> list[tuple[Example, float]]:
     """A copy is no new evidence: it adds its highlights, and its weight joins a mean."""
-    copies = defaultdict(list)
+    groups = defaultdict(list)
     for example, weight in zip(examples, weights, strict=True):
         if weight:
-            copies[example.text, example.label].append((example.marks, weight))
-    merged = [
-        Example.with_marks(text, label, (mark for marks, _ in own for mark in marks))
-        for (text, label), own in copies.items()
-    ]
-    return merged, [fmean(weight for _, weight in own) for own in copies.values()]
+            groups[example.text, example.label].append((example, weight))
+    merged = []
+    for (text, label), copies in groups.items():
+        marks = [mark for copy, _ in copies for mark in copy.marks]
+        is_sampled = all(copy.is_sampled for copy, _ in copies)
+        weight = fmean(weight for _, weight in copies)
+        merged.append((Example.with_marks(text, label, marks, is_sampled), weight))
+    return merged
 
 
-def mostly_not_latin(texts: list[str]) -> bool:
-    text = "".join(text[:200] for text in texts[:200])
-    return 2 * len(regex.findall(r"\p{Latin}", text)) < len(regex.findall(r"\p{L}", text))
+def _checked_validation(validation: ArrayLike, format: LabelFormat) -> list[Example]:
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise ValueError("validation must be a pair: (texts, labels).")
+    X, y = validation
+    examples = [x for x in labelled_as(format, X, y, "validation") if x.label is not None]
+    names = {name for example in examples for name in classes_in(example.label)}
+    classes = set(format.classes)
+    if not (names <= classes if format.multilabel else names == classes):
+        raise ValueError(f"validation must have the classes {format.classes}, not {list(names)}.")
+    return examples
 
 
-def class_shares(class_prior: Any, classes: list[Any]) -> list[float] | None:
-    if class_prior is None:
-        return None
-    names = renumbered(class_prior, classes) if isinstance(class_prior, Mapping) else {}
-    shares = {label: class_prior[name] for name, label in names.items()}
-    if set(shares) != set(classes):
+def _check_together(inputs: Inputs) -> None:
+    if inputs.method not in METHODS:
+        raise ValueError(f"method must be one of {list(METHODS)}, not {inputs.method!r}.")
+    if isinstance(inputs.class_prior, list) and inputs.validation:
+        raise ValueError("Give class_prior or validation, not both: each sets the class shares.")
+    only_for_plus = {
+        "several labels a text": inputs.format.multilabel,
+        "unlabelled texts": inputs.unlabelled,
+        "descriptions": inputs.descriptions,
+        "words": inputs.words,
+    }
+    given = [kind for kind, value in only_for_plus.items() if value]
+    if inputs.method == "paper" and given:
         raise ValueError(
-            f"class_prior must map each of {classes} to its share, not {class_prior!r}."
+            f"The paper's method takes no {' or '.join(given)}. Use the method 'plus'."
         )
-    if not all(isinstance(x, Real) and 0 < float(x) < math.inf for x in shares.values()):
-        raise ValueError(f"The shares in class_prior must be positive numbers: {class_prior!r}.")
-    return [float(shares[label]) for label in classes]
-
-
-def _own_highlights(row: Any) -> dict[Any, list[Span]]:
-    found = defaultdict(list)
-    for span, name in row.marks if isinstance(row, Example) else ():
-        found[name].append(span)
-    return found
-
-
-def _spans(row: int, text: str, marks: Any) -> tuple[tuple[Span, ...], list[str]]:
-    """A row's spans, and the phrases that its text lacks."""
-    if is_missing(marks):
-        return (), []
-    if isinstance(marks, str) or is_offset_pair(marks) or not isinstance(marks, Iterable):
-        marks = [marks]
-    spans, lost = [], []
-    for mark in marks:
-        if isinstance(mark, str):
-            spans += (found := find_phrase(text, mark))
-            lost += [mark] if mark.strip() and not found else []
-            continue
-        try:
-            spans.append(checked_span(text, mark))
-        except ValueError as error:
-            raise ValueError(f"In row {row}, {error}.") from None
-    return tuple(spans), lost

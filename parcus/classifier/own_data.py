@@ -1,121 +1,88 @@
-"""What `10_your_own_data` reads and shows."""
+"""The steps that notebook 10 and `parcus fit` share, and the tables that they show."""
 
-import os
-import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from parcus.classifier.audit import Audit, AuditOfSeveral
 from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.evaluation import Evaluation
 from parcus.classifier.explanation import Explanation
-from parcus.classifier.material import gather
-from parcus.data.example import Example, in_prose, in_words, spelt_out
-from parcus.data.sample import SAMPLE_FILE
-from parcus.files import check_outputs
-from parcus.parameters import as_descriptions
-from parcus.reading.answers import Given
-from parcus.reading.labels import FILE, HIGHLIGHTER, Labels, given_by
-from parcus.reading.log import ReadWarning
-from parcus.reading.reader import Examples, read_examples
-
-WIDEST_TABLE = 12  # classes
-
-
-def paths(train_file: Any, predict_file: Any, output_dir: Any) -> tuple[Path, Path, Path]:
-    """Fills in the defaults, and refuses outputs that would replace an input."""
-    if train_file is None:
-        train_file, predict_file = SAMPLE_FILE, predict_file or SAMPLE_FILE.with_stem("sample_new")
-        output_dir = output_dir or Path(os.environ.get("PARCUS_OUTPUT") or "out", "sample")
-    given = (train_file, predict_file or train_file, output_dir or "out")
-    train, predict, folder = (Path(str(path)).expanduser() for path in given)
-    if folder.is_file():
-        raise NotADirectoryError(f"output_dir must be a folder, but {folder} is a file.")
-    check_outputs([folder / "predictions.csv", folder / "model" / "model.json"], [train, predict])
-    return train, predict, folder
+from parcus.classifier.highlighting.order import next_texts
+from parcus.classifier.inputs import checked_inputs
+from parcus.classifier.predictions import unlike
+from parcus.classifier.tensors import Cache
+from parcus.classifier.writing import kind_of, write_table
+from parcus.data.example import Example, Label, in_prose, in_words, spelt_out
+from parcus.escaping import for_spreadsheet
+from parcus.parameters import as_descriptions, as_mapping, as_names
+from parcus.reading.reader import Examples
+from parcus.reading.reconcile import FILE, HIGHLIGHTER, Labels, by_text
+from parcus.reading.tables import DRAWN, UNCERTAIN
+from parcus.reading.texts import TextRow
 
 
-def read_both(train: Path, predict: Path, **options: Any) -> tuple[Examples, Examples]:
-    """For copies of the notebook from release 0.1. Today's uses a `Workspace`."""
-    # Most options describe one file, and may not suit another.
-    names = list(options) if predict == train else ["text_column", "markup"]
-    shared = {name: value for name, value in options.items() if name in names}
-    shared.update(label_column=False, highlights_column=False)
-    with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the reports say it
-        examples = read_examples(train, **options)
-        new = read_examples(predict, **shared)
-    return examples, new
+def classifier_for(
+    *,
+    descriptions: object = None,
+    words: object = None,
+    ignore: str | list[str] | None = None,
+    class_prior: object = None,
+    classes: Sequence[Label] | None = None,
+    cache: Cache = "memory",
+    **others: Any,
+) -> ParcusClassifier:
+    """From parameters that may come as text. It keeps vectors in memory, for the evaluation."""
+    prior = "uniform" if class_prior == "uniform" else as_mapping("class_prior", class_prior)
+    return ParcusClassifier(
+        descriptions=descriptions_for(descriptions, classes),
+        words=as_mapping("words", words),
+        ignore=as_names(ignore),
+        class_prior=prior,  # type: ignore[arg-type]
+        cache=cache,
+        **others,
+    )
 
 
-def labelled(examples: Sequence[Example]) -> list[Example]:
-    found = [example for example in examples if example.label is not None]
-    if len(classes := {example.label for example in found}) < 2:
-        raise ValueError(
-            f"Training needs texts of two classes, and these have {len(classes)}. Name the labels' "
-            "column with label_column, or label some texts in the highlighter and run on from here."
-        )
-    return found
-
-
-def descriptions_for(descriptions: Any, classes: Sequence[Any] | None) -> Any:
-    """From the notebook's parameters. Named classes count even before they have a labelled text."""
-    descriptions = as_descriptions(descriptions)
-    if descriptions == "labels" and classes:
+def descriptions_for(
+    descriptions: object, classes: Sequence[Label] | None
+) -> str | dict[Label, str] | None:
+    """Classes that are named count even before they have a labelled text."""
+    given = as_descriptions(descriptions)
+    if given == "labels" and classes:
         return {name: in_words(name) for name in classes if in_words(name)} or None
-    return descriptions
+    return given
 
 
 def evidence(classifier: ParcusClassifier, examples: Sequence[Example]) -> str:
     """Says all that the classifier learns from."""
-    material = gather(classifier.get_params(), list(examples), [], None, None)
-    described = sum(bool(text.strip()) for text in material.guidance.descriptions.values())
+    inputs = checked_inputs(classifier.get_params(), list(examples))
     kind = "names" if classifier.descriptions == "labels" else "descriptions"
     counts = {
-        "labelled texts": len(material.examples),
-        "of them with highlights": sum(bool(x.highlights) for x in material.examples),
-        "unlabelled texts": len(material.unlabelled),
-        f"classes' {kind}": described,
-        "given words": sum(map(len, material.guidance.words.values())),
+        "labelled texts": len(inputs.examples),
+        "of them with highlights": sum(bool(x.highlights) for x in inputs.examples),
+        "unlabelled texts": len(inputs.unlabelled),
+        f"classes' {kind}": sum(bool(text.strip()) for text in inputs.descriptions.values()),
+        "given words": sum(map(len, inputs.words.values())),
     }
     parts = [f"{count:,} {what}" for what, count in counts.items() if count]
     return f"It learns from: {', '.join(parts)}."
 
 
-def score_table(audit: Audit) -> pd.DataFrame:
-    scores = audit.scores()
-    if not any(example.highlights for example in audit.examples):
-        scores = scores.iloc[1:2]
-    return pd.DataFrame(
-        {"": name, f"{audit.metric} (%)": f"{round(score)}"}
-        | {"95% interval": f"{round(low)} to {round(high)}"}
-        for name, score, low, high in scores.itertuples()
-    )
-
-
-def confusion_table(audit: Audit) -> pd.DataFrame:
-    """With many classes, only the commonest mistakes."""
-    counts = audit.confusion()
-    if isinstance(audit, AuditOfSeveral) or len(counts) <= WIDEST_TABLE:
-        return counts.rename(columns="predicted {}".format).reset_index(names="labelled")
-    pairs = counts.reset_index(names="labelled").melt("labelled", None, "predicted", "texts")
-    return pairs.query("labelled != predicted and texts > 0").nlargest(WIDEST_TABLE, "texts")
-
-
 def suspect_table(
-    audit: Audit, examples: Examples, count: int | None = 5, whole: bool = False
+    evaluation: Evaluation, examples: Examples, count: int | None = 5, whole: bool = False
 ) -> pd.DataFrame:
-    file = given_by(examples, examples.rows)
+    file = by_text(examples, examples.rows)
     lines = [
         (
-            _rows(file.get(example.text, Given()).rows),
+            _rows(file[example.text].rows) if example.text in file else "",
             example.text if whole else _shortened(example.text),
             spelt_out(example.label),
-            f"{in_prose(guess)} ({probability:.0%})",
+            f"{in_prose(predicted)} ({probability:.0%})",
         )
-        for example, guess, probability in audit.suspects(count)
+        for example, predicted, probability in evaluation.suspects[:count]
     ]
     return pd.DataFrame(lines, columns=["row", "text", "labelled", "predicted"])
 
@@ -138,24 +105,78 @@ def conflict_table(labels: Labels) -> pd.DataFrame:
     )
 
 
+def some_explained(classifier: ParcusClassifier, rows: Sequence[TextRow]) -> list[Explanation]:
+    """Among the first texts, the first two of each predicted class."""
+    by_class: dict[Label, list[Explanation]] = {}
+    for why in classifier.explain_all([row.text for row in rows if row.text.strip()][:30]):
+        by_class.setdefault(spelt_out(why.label), []).append(why)
+    return [why for explanations in by_class.values() for why in explanations[:2]][:10]
+
+
+def preview(table: pd.DataFrame, rows: Sequence[TextRow]) -> pd.DataFrame:
+    """The first predictions, without the probabilities."""
+    first = [row for row in rows if row.text.strip()][:6]
+    shown = pd.DataFrame({"text": [_shortened(row.text) for row in first]})
+    for name in ("predicted_class", "deciding_words", "needs_review"):
+        ours = [column for column in table if column.replace("new_", "") == name][-1]
+        shown[ours] = [spelt_out(table[ours][row.number]) for row in first]
+    return shown
+
+
+def write_labelled_copy(
+    examples: Examples,
+    labelled: Mapping[str, Example],
+    path: Path,
+    to_label: Mapping[str, str] | None = None,
+) -> None:
+    """The file with the labels and highlights that count. A tool's export becomes a plain table.
+
+    The texts `to_label` come first, each with how it was drawn.
+    """
+    to_label, is_table = to_label or {}, bool(examples.columns)
+    records = {row: dict(record) for row, record in examples.records.items() if is_table}
+    taken = {name for record in records.values() for name in record}
+    roles = ("text", "label", "highlights")
+    names = [examples.columns.get(role) or unlike([role], taken)[0] for role in roles]
+    priority = {text: place for place, text in enumerate(to_label)}
+    order = dict.fromkeys([*records, *examples.rows], len(priority))
+    for row, example in zip(examples.rows, examples, strict=True):
+        example = labelled.get(example.text, example)
+        label = list(example.label) if isinstance(example.label, tuple) else example.label
+        values = (example.text, label, _highlights_cell(example, kind_of(path)))
+        record = records.setdefault(row, {})
+        record.update(zip(names, values, strict=True))
+        if example.text in to_label:
+            record[DRAWN], order[row] = to_label[example.text], priority[example.text]
+        elif example.label is None and record.get(DRAWN):  # offered last time, and passed over
+            record[DRAWN] = None
+        elif not example.is_sampled:
+            record[DRAWN] = UNCERTAIN
+    lines = [records[row] for row in sorted(order, key=order.__getitem__)]
+    write_table(pd.DataFrame(lines, dtype=object), path)
+
+
+def write_next(classifier: ParcusClassifier, examples: Examples, path: Path, count: int) -> int:
+    """The file again, with the texts to label next on top. Returns their number."""
+    labelled = {example.text for example in examples if example.label is not None}
+    waiting = list(dict.fromkeys(x.text for x in examples if x.text not in labelled))
+    to_label = next_texts(classifier, waiting, count)
+    write_labelled_copy(examples, {}, path, to_label)
+    return len(to_label)
+
+
+def _highlights_cell(example: Example, kind: str) -> list[list[object]] | None:
+    shift = len(str(for_spreadsheet(example.text))) - len(example.text) if kind == "csv" else 0
+    spans: list[list[object]] = [
+        [start + shift, end + shift] if name is None else [start + shift, end + shift, str(name)]
+        for (start, end), name in example.marks
+    ]
+    return spans if kind == "jsonl" else spans or None
+
+
 def _rows(rows: Sequence[int]) -> str:
     return ", ".join(map(str, rows))
 
 
-def some_explained(classifier: ParcusClassifier, examples: Examples) -> list[Explanation]:
-    """Among the first texts, the first two of each predicted class."""
-    found: dict[Any, list[Explanation]] = {}
-    for why in classifier.explain_all(examples[:30]):
-        found.setdefault(spelt_out(why.label), []).append(why)
-    return [why for own in found.values() for why in own[:2]][:10]
-
-
-def preview(table: pd.DataFrame, new: Examples, classifier: ParcusClassifier) -> pd.DataFrame:
-    """The first predictions, without the probabilities."""
-    added = table.iloc[:, [-len(classifier.classes_) - 3, -2, -1]].loc[new.rows[:6]].map(spelt_out)
-    added.insert(0, "text", [_shortened(example.text) for example in new[:6]])
-    return added
-
-
 def _shortened(text: str) -> str:
-    return text[:300] + "…" * (len(text) > 300)
+    return text if len(text) <= 300 else f"{text[:300]}…"

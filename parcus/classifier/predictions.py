@@ -1,64 +1,124 @@
-"""A user's file again, with a prediction or a label beside each row."""
+"""A user's file again, with a prediction beside each row. An exported model needs no torch."""
 
-from typing import Any
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import pandas as pd
+from tqdm.auto import tqdm
 
-from parcus.classifier.cells import added_cells, added_names, unlike
-from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.trained import ACCURACY
-from parcus.classifier.writing import write_csv as write_csv
-from parcus.classifier.writing import write_table as write_table
-from parcus.data.example import Example
-from parcus.escaping import for_spreadsheet
-from parcus.files import check_outputs as check_outputs
-from parcus.reading.labels import Labels
-from parcus.reading.reader import Examples
+from parcus.classifier.writing import OutputRow
+from parcus.data.example import Label
+from parcus.reading.reconcile import Labels
+from parcus.reading.texts import TextRow
+
+if TYPE_CHECKING:
+    from parcus.classifier.estimator import ParcusClassifier
+
+Answer = dict[str, Any]  # as `Explanation.to_dict` gives it
 
 
-def predictions(
-    classifier: ParcusClassifier,
-    examples: Examples,
+class Predictor(NamedTuple):
+    """A saved or an exported model."""
+
+    classes: Sequence[Label]
+    answers: Callable[[list[str], bool], Iterator[Answer]]  # with True, also the words' shares
+    caveat: str  # of needs_review
+
+    @classmethod
+    def of(cls, classifier: "ParcusClassifier", accuracy: float | None) -> Self:
+        from parcus.classifier.fitted import ACCURACY
+
+        asked = ACCURACY if accuracy is None else accuracy
+
+        def answers(texts: list[str], shares: bool) -> Iterator[Answer]:
+            return (why.to_dict(shares) for why in classifier.explain_all(texts, asked))
+
+        caveat = classifier.review_caveat(asked)
+        return cls(classifier.classes_.tolist(), answers, caveat)
+
+    @classmethod
+    def open(cls, folder: Path, encoder: str | None, device: str, accuracy: float | None) -> Self:
+        if (folder / "model.json").exists():
+            from parcus.classifier.estimator import ParcusClassifier
+
+            return cls.of(ParcusClassifier.load(folder, encoder, device), accuracy)
+        if not (folder / "export.json").exists():
+            raise FileNotFoundError(f"No model in {folder}: it has no model.json or export.json.")
+        if not find_spec("onnxruntime"):
+            raise ImportError("An exported model needs onnxruntime: pip install onnxruntime.")
+        # This package's copy of the runtime: the folder's own code is never run.
+        from parcus.data.words import portable_pattern
+        from parcus.portable.model import Model
+
+        model = Model(folder, default_words=portable_pattern)
+        settings = model.settings
+        if accuracy not in (None, settings["accuracy"]):
+            raise ValueError(
+                f"This export is fixed at an accuracy of {settings['accuracy']}. Export it anew."
+            )
+        return cls(model.classes, model.answers, settings["caveat"])
+
+    @staticmethod
+    def text_column_in(folder: Path) -> str | None:
+        """Where the model's training file had its texts. `open` reports any fault."""
+        for name in ("model.json", "export.json"):
+            with suppress(OSError, ValueError, AttributeError):
+                return json.loads((folder / name).read_bytes()).get("text_column")
+        return None
+
+    @property
+    def columns(self) -> list[str]:
+        probabilities = [f"probability_{name}" for name in self.classes]
+        return ["predicted_class", *probabilities, "deciding_words", "needs_review"]
+
+
+def predicted(
+    predictor: Predictor,
+    batches: Iterable[list[TextRow]],
+    report: Callable[[str], None],
     labels: Labels | None = None,
-    accuracy: float = ACCURACY,
-) -> pd.DataFrame:
-    """The input's rows and columns, then each text's prediction.
-
-    A row without a text stays, without one. Texts that have `labels` also get those.
-    """
-    names = added_names(classifier.classes_.tolist())
-    lines = [added_cells(why.to_dict()) for why in classifier.explain_all(examples, accuracy)]
-    if labels and any(example.text in labels.examples for example in examples):
-        names = ["your_label", "label_source", *names]
-        for line, example in zip(lines, examples, strict=True):
-            own = labels.examples.get(example.text)
-            line[:0] = [own and own.label, labels.sources.get(example.text)]
-    given = pd.DataFrame(list(examples.records.values()), list(examples.records), dtype=object)
-    names = unlike(names, set(given.columns))
-    return given.join(pd.DataFrame(lines, examples.rows, names, dtype=object))
-
-
-def labelled_copy(examples: Examples, labels: Labels, kind: str) -> pd.DataFrame:
-    """The file with the labels and highlights that count. A tool's export becomes a plain table."""
-    is_table = bool(examples.columns)
-    records = {row: dict(record) for row, record in examples.records.items() if is_table}
-    names = {role: examples.columns.get(role) or role for role in ("text", "label", "highlights")}
-    taken = {name for record in records.values() for name in record}
-    for role in ("label", "highlights"):
-        while names[role] in taken and not examples.columns.get(role):
-            names[role] = f"new_{names[role]}"
-    for row, example in zip(examples.rows, examples, strict=True):
-        own = labels.examples.get(example.text, example)
-        label = list(own.label) if isinstance(own.label, tuple) else own.label  # it reads back
-        values = (own.text, label, _highlights_cell(own, kind))
-        records.setdefault(row, {}).update(zip(names.values(), values, strict=True))
-    return pd.DataFrame(list(records.values()), dtype=object)
+) -> Iterator[list[OutputRow]]:
+    """Each row with its prediction, and its label among `labels`. A bad row gets an `error`."""
+    total, good = 0, 0
+    with tqdm(desc="Predicting", unit=" rows", leave=False, delay=2, disable=None) as bar:
+        for batch in batches:
+            texts = [row.text for row in batch if not row.fault]
+            answers, output = predictor.answers(texts, False), []
+            for row in batch:
+                added = _own_label(row.text, labels) if labels else {}
+                if row.fault:
+                    remark = f"row {row.number}: {row.fault}"
+                    added |= dict.fromkeys(predictor.columns) | {"error": remark}
+                    report(remark)
+                else:
+                    added |= dict(zip(predictor.columns, _cells(next(answers)), strict=True))
+                    if not row.text.strip():
+                        report(f"row {row.number}: its text is blank")
+                names = unlike(list(added), row.record)
+                output.append(OutputRow(row.record, dict(zip(names, added.values(), strict=True))))
+            total, good = total + len(batch), good + len(texts)
+            bar.update(len(batch))
+            yield output
+    if total and not good:
+        raise ValueError(f"None of the {total:,} rows could be read.")
 
 
-def _highlights_cell(example: Example, kind: str) -> Any:
-    shift = len(for_spreadsheet(example.text)) - len(example.text) if kind == "csv" else 0
-    spans = [
-        [start + shift, end + shift, *[str(name)] * (name is not None)]
-        for (start, end), name in example.marks
-    ]
-    return spans if kind == "jsonl" else spans or None
+def unlike(names: list[str], taken: Collection[str]) -> list[str]:
+    """No column of the input is replaced."""
+    while not set(names).isdisjoint(taken):
+        names = [f"new_{name}" for name in names]
+    return names
+
+
+def _cells(answer: Answer) -> list[object]:
+    label = tuple(answer["label"]) if isinstance(answer["label"], list) else answer["label"]
+    probabilities = [round(probability, 4) for probability in answer["probabilities"].values()]
+    return [label, *probabilities, ", ".join(answer["deciding_words"]), answer["needs_review"]]
+
+
+def _own_label(text: str, labels: Labels) -> dict[str, object]:
+    label = labels.examples[text].label if text in labels.examples else None
+    return {"your_label": label, "label_source": labels.sources.get(text)}

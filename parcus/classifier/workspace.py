@@ -1,9 +1,9 @@
 """The files of `10_your_own_data`: what it reads, which labels count, and what it writes."""
 
-import re
+import os
 import shutil
-import warnings
 from collections.abc import Mapping
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,34 +11,33 @@ from typing import Any
 import pandas as pd
 
 from parcus.classifier import own_data
-from parcus.classifier.audit import Audit
+from parcus.classifier.cross_validation import for_training
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.predictions import labelled_copy, predictions
-from parcus.classifier.trained import ACCURACY
-from parcus.classifier.writing import KINDS, write_table
+from parcus.classifier.evaluation import Evaluation
+from parcus.classifier.fitted import ACCURACY
+from parcus.classifier.predictions import Predictor, predicted
+from parcus.classifier.storage import INDEX
+from parcus.classifier.writing import KINDS, check_fits_workbook, write_batches, write_table
 from parcus.data.example import Example
 from parcus.data.sample import SAMPLE_FILE
-from parcus.files import check_outputs, shuffled
+from parcus.files import PathLike, check_outputs
+from parcus.options import Option, spelt_by
 from parcus.reading.answers import AnswersFile
-from parcus.reading.labels import HIGHLIGHTER, Labels, given_by, reconcile
-from parcus.reading.log import ReadError, ReadWarning
-from parcus.reading.reader import Examples, read_examples
+from parcus.reading.reader import Examples, read_examples, read_quietly
+from parcus.reading.reconcile import HIGHLIGHTER, Labels, by_text, reconcile
+from parcus.reading.texts import TextReader, TextRow
 
-_OPTION = re.compile(
-    r"\b(encoding|separator|sheet|format|offsets|markup|label_from_spans|label_separator|multi_label)"
-    r"=('[^']*'|[\w-]*)"
-)
-MOST_UNLABELLED = 10_000  # more would cost minutes, and add little
+_PARAMETERS = ("text_column", "label_column", "highlights_column", "label_separator", "multi_label")
 
 
 class Workspace:
-    """Reads both files at once, so that a fault in either shows before any training."""
+    """It reads the files anew at each step, so that all steps see them as they now stand."""
 
     def __init__(
         self,
-        train_file: Any,
-        predict_file: Any,
-        output_dir: Any,
+        train_file: PathLike | None,
+        predict_file: PathLike | None,
+        output_dir: PathLike | None,
         read_options: Mapping[str, Any],
         predict_options: Mapping[str, Any],
         output_format: str = "csv",
@@ -46,80 +45,121 @@ class Workspace:
         self.kind = str(output_format).lower().removeprefix(".")
         if self.kind not in KINDS:
             raise ValueError(f"output_format must be one of {KINDS}, not {output_format!r}.")
-        has_model = Path(str(output_dir or "out"), "model/model.json").expanduser().exists()
+        self.folder = _path(output_dir or "out")
+        has_model = (self.folder / "model" / INDEX).exists()
         self.only_predicts = train_file is None and predict_file is not None and has_model
-        if self.only_predicts:
-            output_dir = output_dir or "out"
-        found = own_data.paths(train_file, predict_file, output_dir)
-        self.train_path, self.predict_path, self.folder = found
+        if train_file is None and not self.only_predicts:
+            predict_file = predict_file or SAMPLE_FILE.with_stem("sample_new")
+            self.folder = _path(
+                output_dir or Path(os.environ.get("PARCUS_OUTPUT") or "out", "sample")
+            )
+        if self.folder.is_file():
+            raise NotADirectoryError(f"output_dir must be a folder, but {self.folder} is a file.")
+        self.train_path = _path(train_file or SAMPLE_FILE)
+        self.predict_path = _path(predict_file or self.train_path)
         self.model_path, self.answers_path = self.folder / "model", self.folder / "answers.jsonl"
-        self._options = _checked("read_options", read_options)
-        self.examples = self._read_training_file()
-        self.new = self._read_new(_checked("predict_options", predict_options))
-        copy_kind = self.examples.kind if self.examples.columns else "jsonl"
-        self._copy_path = self.folder / f"{self.train_path.stem}-labelled.{copy_kind}"
-        self._outputs = [
-            self.folder / f"{name}.{self.kind}" for name in ("predictions", "suspects")
-        ]
-        check_outputs([*self._outputs, self._copy_path], [self.train_path, self.predict_path])
+        self._read_options = _checked("read_options", read_options)
+        self._predict_options = _checked("predict_options", predict_options)
         self._written: dict[Path, str] = {}
+
+        # A fault in either file shows before any training.
+        outputs = [self._output("predictions"), self._output("suspects"), self.model_path / INDEX]
+        if not self.only_predicts:
+            outputs.append(self._copy_path(self.examples))
+        check_outputs(outputs, [self.train_path, self.predict_path])
+        rows = self.new
+        if self.kind == "xlsx":
+            check_fits_workbook([rows], self.predict_path)
+
+    @property
+    def examples(self) -> Examples:
+        """Those of the training file."""
+        with spelt_by(partial(_as_parameter, "read_options")):
+            return read_quietly(self.train_path, **self._read_options)
+
+    @property
+    def new(self) -> list[TextRow]:
+        """The rows of the file to predict."""
+        return self._read_new()[0]
 
     def report(self) -> str:
         if self.only_predicts:
             return f"No train_file is given, so nothing trains: {self.model_path} predicts."
-        is_sample = self.train_path == SAMPLE_FILE
-        notice = "No train_file is given, so the model learns the restaurant sample.\n"
-        return notice * is_sample + self.examples.report
+        if self.train_path == SAMPLE_FILE:
+            notice = "No train_file is given, so the model learns the restaurant sample."
+            return f"{notice}\n{self.examples.report}"
+        return self.examples.report
+
+    def report_on_new(self) -> str:
+        rows, notes = self._read_new()
+        faults = [f"Row {row.number} has no prediction: {row.fault}." for row in rows if row.fault]
+        summary = f"Read {len(rows):,} rows from {self.predict_path.name}."
+        return "\n".join([summary, *notes, *faults[:10]])
 
     def labels(self) -> Labels:
-        """As the file and the answers stand at this moment."""
         if self.only_predicts:
             return Labels({}, {}, [])
-        self.examples = self._read_training_file()
-        file = given_by(self.examples, self.examples.rows)
-        return reconcile(file, AnswersFile(self.answers_path).history())
+        examples = self.examples
+        return reconcile(by_text(examples, examples.rows), AnswersFile(self.answers_path).history())
 
-    def labelled(self) -> list[Example]:
-        return own_data.labelled(list(self.labels().examples.values()))
+    def everything(self) -> list[Example]:
+        """An example for each row of the training file, with the label that counts."""
+        labelled = self.labels().examples
+        return [labelled.get(example.text, Example(example.text)) for example in self.examples]
 
     def training(self, classifier: ParcusClassifier) -> list[Example]:
         """The labelled texts, then the unlabelled."""
-        labelled = self.labels().examples
-        if not isinstance(classifier.descriptions, Mapping):  # which would do without labels
-            own_data.labelled(list(labelled.values()))
-        others = list(dict.fromkeys(x.text for x in self.examples if x.text not in labelled))
-        kept = sorted(shuffled(len(others))[:MOST_UNLABELLED])
-        return [*labelled.values(), *(Example(others[place]) for place in kept)]
+        examples = self.everything()
+        classes = {example.label for example in examples} - {None}
+        if len(classes) < 2 and not isinstance(classifier.descriptions, Mapping):
+            raise ValueError(
+                f"Training needs texts of two classes, and these have {len(classes)}. Name the "
+                "labels' column with label_column, or label some texts in the highlighter and run "
+                "on from here."
+            )
+        return for_training(examples)
 
     def save_model(self, classifier: ParcusClassifier) -> None:
         """A different model that was there is kept, under the next free number."""
-        index = self.model_path / "model.json"
-        places = (self.folder / "earlier-models" / str(number) for number in count(1))
-        kept = next(place for place in places if not place.exists())
+        index = self.model_path / INDEX
+        folders = (self.folder / "earlier-models" / str(number) for number in count(1))
+        kept = next(folder for folder in folders if not folder.exists())
         if index.exists():
             shutil.copytree(self.model_path, kept)
+        classifier.text_column_ = self.examples.columns.get("text")
         classifier.save(self.model_path)
         self._written[self.model_path] = "the model"
-        if kept.exists() and (kept / index.name).read_bytes() == index.read_bytes():
+        if kept.exists() and (kept / INDEX).read_bytes() == index.read_bytes():
             shutil.rmtree(kept)
         elif kept.exists():
             self._written[kept] = "the model that it replaced"
 
-    def save_suspects(self, audit: Audit) -> None:
-        table = own_data.suspect_table(audit, self.examples, count=None, whole=True)
-        self._write(table, self._outputs[1], "all the suspect labels")
+    def save_suspects(self, evaluation: Evaluation) -> None:
+        table = own_data.suspect_table(evaluation, self.examples, count=None, whole=True)
+        write_table(table, self._output("suspects"))
+        self._written[self._output("suspects")] = "all the suspect labels"
 
     def save_predictions(
         self, classifier: ParcusClassifier, accuracy: float = ACCURACY
     ) -> pd.DataFrame:
-        labels = self.labels()
-        table = predictions(classifier, self.new, labels, accuracy)
-        self._write(table, self._outputs[0], "the predictions")
+        """Returns them, by the row's number."""
+        rows, labels, predictor = self.new, self.labels(), Predictor.of(classifier, accuracy)
+        has_labelled_texts = any(row.text in labels.examples for row in rows)
+        shown_labels = labels if has_labelled_texts else None
+        [output] = predicted(predictor, [rows], report=lambda _: None, labels=shown_labels)
+        for row, (_, added) in zip(rows, output, strict=True):
+            if not (row.fault or row.text.strip()):  # an empty row stays empty
+                added.update(dict.fromkeys(added))
+        write_batches([output], self._output("predictions"), predictor.columns)
+        self._written[self._output("predictions")] = "the predictions"
+
         if HIGHLIGHTER in labels.sources.values():
-            copy = labelled_copy(self.examples, labels, self._copy_path.suffix[1:])
-            self._write(copy, self._copy_path, "your file with your answers; each run rewrites it")
+            examples = self.examples
+            own_data.write_labelled_copy(examples, labels.examples, self._copy_path(examples))
+            self._written[self._copy_path(examples)] = "your file with your answers, written anew"
             self._written[self.answers_path] = "every answer that you gave"
-        return table
+        records = [row.given | row.added for row in output]
+        return pd.DataFrame(records, [row.number for row in rows], dtype=object)
 
     def written(self) -> pd.DataFrame:
         lines = [(str(path), what) for path, what in self._written.items()]
@@ -129,26 +169,34 @@ class Workspace:
         folder = self.model_path.as_posix()
         return f'import parcus\n\nparcus.ParcusClassifier.load({folder!r}).predict(["A new text"])'
 
-    def _write(self, table: pd.DataFrame, path: Path, what: str) -> None:
-        write_table(table, path)
-        self._written[path] = what
+    def _output(self, name: str) -> Path:
+        return self.folder / f"{name}.{self.kind}"
 
-    def _read_training_file(self) -> Examples:
-        return _read(self.train_path, {} if self.only_predicts else self._options, "read_options")
+    def _copy_path(self, examples: Examples) -> Path:
+        kind = examples.kind if examples.columns else "jsonl"
+        return self.folder / f"{self.train_path.stem}-labelled.{kind}"
 
-    def _read_new(self, options: dict[str, Any]) -> Examples:
+    def _read_new(self) -> tuple[list[TextRow], list[str]]:
         """Most of the training file's options describe that file, and may not suit another."""
+        options = dict(self._read_options)
+        usual_text = options.pop("text_column", None)
         is_same_file = self.predict_path == self.train_path
-        names = list(self._options) if is_same_file or self.only_predicts else ["markup"]
-        shared = {name: value for name, value in self._options.items() if name in names}
-        options = shared | options | {"label_column": False, "highlights_column": False}
-        if self._options.get("text_column") and "text_column" not in options:
-            try:
-                same_name = options | {"text_column": self._options["text_column"]}
-                return _read(self.predict_path, same_name, "predict_options")
-            except ReadError:  # then it may have one of the usual names
-                pass
-        return _read(self.predict_path, options, "predict_options")
+        if self.only_predicts and not usual_text:
+            usual_text = Predictor.text_column_in(self.model_path)
+        elif not (self.only_predicts or is_same_file):
+            options = {"markup": options.get("markup", True)}
+        options |= self._predict_options
+        taken = {name: options[name] for name in TextReader.OPTIONS if name in options}
+        reader = TextReader(usual_text=usual_text, **taken)
+        with spelt_by(
+            partial(_as_parameter, "read_options" if is_same_file else "predict_options")
+        ):
+            rows = [row for batch in reader.from_file(self.predict_path) for row in batch]
+        return rows, reader.log.lines()
+
+
+def _path(given: PathLike) -> Path:
+    return Path(str(given)).expanduser()
 
 
 def _checked(parameter: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -158,18 +206,11 @@ def _checked(parameter: str, options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _read(path: Path, options: Mapping[str, Any], parameter: str) -> Examples:
-    """The reader advises on its own arguments. Here that becomes the notebook's parameters."""
-
-    def translate(advice: str) -> str:
-        advice = _OPTION.sub(lambda x: f"{parameter}={{{x[1]!r}: {x[2] or '…'}}}", advice)
-        is_new = parameter == "predict_options"
-        return advice.replace(" text_column=", " predict_text_column=") if is_new else advice
-
-    try:
-        with warnings.catch_warnings(action="ignore", category=ReadWarning):  # the report says it
-            examples = read_examples(path, **options)
-    except ReadError as error:
-        raise ReadError(translate(str(error))) from None
-    examples.report = translate(examples.report)
-    return examples
+def _as_parameter(dictionary: str, option: Option) -> str:
+    """Some of the reader's options are parameters of the notebook. The rest go into a dict."""
+    if option.name == "text_column" and dictionary == "predict_options":
+        return f"predict_{option.as_argument()}"
+    if option.name in _PARAMETERS:
+        return option.as_argument()
+    value = "…" if option.value is None else repr(option.value)
+    return f"{dictionary}={{{option.name!r}: {value}}}"

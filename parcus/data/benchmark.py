@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 from parcus.data.example import Example, Span
@@ -38,14 +39,26 @@ class Benchmark:
     about: str = ""  # for a reader who meets it for the first time
     descriptions: Callable[[], Sequence[str]] | None = None  # of the classes, if not their names
     out_of_scope: Callable[[str], Sequence[Example]] | None = None  # for "validation" or "test"
+    test_counts: tuple[int, ...] | None = None  # of each class, where loading needs a download
+    is_private: bool = False  # a user's texts, whose vectors stay off the disk
 
     @property
     def metric_name(self) -> str:
         return METRIC_NAMES[self.metric]
 
     @property
-    def has_several_labels(self) -> bool:
+    def is_multilabel(self) -> bool:
         return self.metric == "micro-f1"
+
+    @property
+    def chance(self) -> float:
+        """The test score of guessing each class equally often, in percent."""
+        labels = range(len(self.classes))
+        counts = self.test_counts or [[x.label for x in self.load().test].count(c) for c in labels]
+        recall = 1 / len(self.classes)
+        precisions = [count / sum(counts) for count in counts]
+        f1 = [2 * precision * recall / (precision + recall) for precision in precisions]
+        return 100 * {"accuracy": recall, "f1": f1[-1], "macro-f1": fmean(f1)}[self.metric]
 
     def draw(self, size: int, split: int, seed: int) -> Parts:
         """A balanced training set. Within a split, each size contains the smaller ones."""

@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import regex
 
-from parcus.portable.words import WORD
+from parcus.data.words import WORD
 
 Span = tuple[int, int]
-Mark = tuple[Span, Any]  # a highlight and its class, or None for all of the text's
+Label = Any  # a string, number or boolean; a tuple of them where a text has several; or None
+Mark = tuple[Span, Label]  # a highlight and its class, or None for all of the text's
 
-_WORD = regex.compile(WORD, regex.V1)
 _SPACES_OR_LETTER = regex.compile(r"(?s)\s+|.")
 _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 
@@ -25,20 +25,26 @@ class Example:
     """`highlights` are half-open character spans: each stands for `text[start:end]`.
 
     Where texts can have several labels, `label` is a tuple, and `highlighted_for` may name each
-    highlight's class.
+    highlight's class. `is_sampled` is false for a text that was picked for labelling, and not drawn
+    at random: it trains, but says nothing of the classes' shares or of the score.
     """
 
     text: str
-    label: Any = None
+    label: Label = None
     highlights: tuple[Span, ...] = ()
-    highlighted_for: tuple[Any, ...] = field(default=(), kw_only=True, repr=False)
+    highlighted_for: tuple[Label, ...] = field(default=(), kw_only=True, repr=False)
+    is_sampled: bool = field(default=True, kw_only=True, repr=False, compare=False)
 
     @classmethod
-    def with_marks(cls, text: str, label: Any, marks: Iterable[Mark]) -> Self:
+    def with_marks(
+        cls, text: str, label: Label, marks: Iterable[Mark], is_sampled: bool = True
+    ) -> Self:
         marks = list(marks)
         names = tuple(name for _, name in marks)
-        is_named = any(name is not None for name in names)
-        return cls(text, label, tuple(span for span, _ in marks), highlighted_for=names * is_named)
+        if all(name is None for name in names):
+            names = ()
+        spans = tuple(span for span, _ in marks)
+        return cls(text, label, spans, highlighted_for=names, is_sampled=is_sampled)
 
     @property
     def marks(self) -> list[Mark]:
@@ -46,26 +52,26 @@ class Example:
         return list(zip(self.highlights, names, strict=False))
 
 
-def classes_in(label: Any) -> tuple[Any, ...]:
+def classes_in(label: Label) -> tuple[Label, ...]:
     """A label's classes: none, one or several."""
     return () if label is None else label if isinstance(label, tuple) else (label,)
 
 
-def several(classes: Iterable[Any]) -> tuple[Any, ...]:
+def label_set(classes: Iterable[Label]) -> tuple[Label, ...]:
     """As one label, which doesn't depend on their order."""
     return tuple(sorted(set(classes), key=lambda name: (isinstance(name, str), name)))
 
 
-def spelt_out(label: Any) -> Any:
+def spelt_out(label: Label) -> Label:
     """For a reader or a spreadsheet."""
     return "; ".join(map(str, label)) if isinstance(label, tuple | list) else label
 
 
-def in_prose(label: Any) -> str:
+def in_prose(label: Label) -> str:
     return str(spelt_out(label)) or "no class"
 
 
-def in_words(label: Any) -> str:
+def in_words(label: Label) -> str:
     """`card_arrival` and `CardArrival` as people write them. Empty for a code such as 3 or `C7`."""
     parted = regex.sub(r"(?<=\p{Ll})(?=\p{Lu})", " ", label if isinstance(label, str) else "")
     words = regex.sub(r"[_\s/-]+", " ", parted).strip()
@@ -75,7 +81,7 @@ def in_words(label: Any) -> str:
 
 def word_spans(text: str) -> list[Span]:
     """Words, punctuation marks and emoji, in order."""
-    return [match.span() for match in _WORD.finditer(text)]
+    return [match.span() for match in WORD.finditer(text)]
 
 
 def line_spans(text: str) -> list[Span]:
@@ -145,11 +151,12 @@ def _word_edges(text: str) -> set[int]:
     return {edge for word in word_spans(text) for edge in word}
 
 
-def is_offset_pair(value: Any) -> bool:
+def is_offset_pair(value: object) -> bool:
     if isinstance(value, list | tuple) and list(map(type, value)) == [int, int]:  # the quick case
         return True
-    sized = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
-    return sized and len(value) == 2 and all(map(_is_whole, value))
+    if not isinstance(value, Collection) or isinstance(value, str | bytes | Mapping):
+        return False
+    return len(value) == 2 and all(map(_is_whole, value))
 
 
 def checked_span(text: str, value: Any) -> Span:
@@ -165,5 +172,5 @@ def checked_span(text: str, value: Any) -> Span:
     return start, end
 
 
-def _is_whole(value: Any) -> bool:
+def _is_whole(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()

@@ -29,7 +29,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class CrowdExplanation:
     text: str  # it calls the earlier mention person1, and the later one person2
     label: int
     about: Candidate | None  # None where the public files lack the example
@@ -69,7 +69,7 @@ def _occurrences(text: str, name: str) -> Iterator[Span]:
 
 
 @cache
-def crowd_explanations() -> list[Explanation]:
+def crowd_explanations() -> list[CrowdExplanation]:
     """Those of Hancock et al.'s crowd workers, without the five that explain test rows."""
     part_of = {document: part.strip() for document, part in table("splits.tsv")}
     held_out = defaultdict(list)
@@ -90,7 +90,7 @@ def crowd_explanations() -> list[Explanation]:
         else:
             continue
         from_training = part_of[document] == "0"
-        explanations.append(Explanation(text.strip(), int(label == "1"), about, from_training))
+        explanations.append(CrowdExplanation(text.strip(), int(label == "1"), about, from_training))
     return explanations
 
 

@@ -49,6 +49,7 @@ MOVIES = Benchmark(
     sizes=(10, 20, 50, 100, 200),
     load=lambda: Parts(reviews(range(900)), (), reviews(range(900, 1000))),
     development=lambda: reviews(range(800, 900)),
+    test_counts=(100, 100),
     about=(
         "MovieReview asks whether a long film review is positive, and the score is accuracy. Each "
         "split selects on a validation set as large as its training set."

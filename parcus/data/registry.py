@@ -6,6 +6,7 @@ from parcus.data.movies import MOVIES
 from parcus.data.sample import SAMPLE
 from parcus.data.social import HATEXPLAIN, TWEETS
 from parcus.data.spouse import SPOUSE
+from parcus.data.unequal import UNEQUAL
 
 DATASETS: dict[str, Benchmark] = {
     "spouse": SPOUSE,
@@ -17,4 +18,6 @@ DATASETS: dict[str, Benchmark] = {
     "nlupp-banking": NLUPP_BANKING,
     "nlupp-hotels": NLUPP_HOTELS,
     "sample": SAMPLE,
+    **UNEQUAL,
 }
+BUILT_IN = frozenset(DATASETS.values())  # before any user adds to them

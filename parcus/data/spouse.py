@@ -163,6 +163,7 @@ SPOUSE = Benchmark(
     relevant_lines=lines_with_both_names,
     highlighted_first=True,
     unseen_test_rows=unseen_test_rows,
+    test_counts=(2467, 224),
     about=(
         "SPOUSE asks whether two people named in a news text are married. Few are, so the score is "
         "F1. Every split selects on the same 2,773 labelled validation texts."

@@ -1,29 +1,60 @@
-"""Token vectors on disk: one checksummed file for each text and encoder."""
+"""Keeps token vectors for reuse: in memory, or on disk in a checksummed file for each text."""
 
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import safetensors.numpy
 from tqdm.auto import tqdm
 
-from parcus.encoding.encoder import Encoder, Layers, chunks
+from parcus.encoding.encoder import Encoder, Layers
 from parcus.encoding.tokens import Tokens
-from parcus.encoding.toy import load_toy
+from parcus.encoding.toy import toy_encoder
 from parcus.files import cache_dir, digest, write_atomically
+from parcus.portable.windows import chunks
 
 FORMAT = 1
+MEMORY_BYTES = 2**30  # past this, further texts are encoded each time
+PRIVATE = 0o600
 _CHECK_TEXT = "A cold town.\nAlex, the wife " + "saw the river. and met a rival " * 25
 
 
-class VectorCache:
+class MemoryCache:
+    """For a user's texts, which reach no file unasked."""
+
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self.folder = cache_dir() / f"vectors-{FORMAT}" / encoder.fingerprint
+        self._tokens: dict[str, Tokens] = {}
+        self._bytes = 0
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        new: dict[str, Tokens] = {}
+        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in self._tokens):
+            new.update(zip(chunk, self.encoder.encode(chunk), strict=True))
+        for text, tokens in new.items():
+            if self._bytes < MEMORY_BYTES:
+                self._tokens[text] = tokens
+                self._bytes += tokens.vectors.nbytes
+        return [new[text] if text in new else self._tokens[text] for text in texts]
+
+
+in_memory = lru_cache(maxsize=1)(MemoryCache)  # shared within the process
+
+
+class VectorCache:
+    """A text can be read back from its tokens, so only the owner may open these files."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        root = cache_dir() / f"vectors-{FORMAT}"
+        root.mkdir(parents=True, exist_ok=True)
+        root.chmod(0o700)
+        self.folder = root / encoder.fingerprint
         # After an edit to the way of encoding, the same encoder gets another folder.
         way, note = _way_of_encoding(encoder.layers, encoder.prose), self.folder / "way"
         if not note.exists():
-            write_atomically(note, way)
+            write_atomically(note, way, PRIVATE)
         if note.read_bytes() != way.encode():
             self.folder = self.folder.with_name(f"{encoder.fingerprint}-{way}")
 
@@ -53,7 +84,7 @@ class VectorCache:
         for tokens in encoded:
             arrays = {name: getattr(tokens, name) for name in ("vectors", "offsets", "ids")}
             body = safetensors.numpy.save(arrays)
-            write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body)
+            write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body, PRIVATE)
         return encoded
 
     def _read(self, text: str) -> Tokens | None:
@@ -68,8 +99,7 @@ class VectorCache:
 
 
 def _way_of_encoding(layers: Layers, prose: bool) -> str:
-    toy = Encoder("toy", layers, pretrained=load_toy(), prose=prose, prompt="a " * prose)
-    [tokens] = toy.encode([_CHECK_TEXT])
+    [tokens] = toy_encoder(layers, prose).encode([_CHECK_TEXT])
     return f"{zlib.crc32(tokens.vectors.tobytes() + tokens.offsets.tobytes()):08x}"
 
 

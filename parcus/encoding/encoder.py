@@ -1,11 +1,12 @@
 """Text to token vectors, with any Hugging Face encoder."""
 
 import hashlib
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -13,12 +14,11 @@ from numpy.typing import NDArray
 
 from parcus.devices import resolve_device
 from parcus.encoding.names import commit_of
-from parcus.encoding.pretrained import load_pretrained
+from parcus.encoding.pretrained import Pretrained, load_pretrained
 from parcus.encoding.prompts import prompt_of
 from parcus.encoding.tokens import Tokens
 from parcus.files import digest
-from parcus.portable.windows import Cutter, Window, batches
-from parcus.portable.windows import chunks as chunks
+from parcus.portable.windows import Cutter, Window, batches, encodable
 
 Layers = Literal["mean", "last"]
 
@@ -26,6 +26,7 @@ WINDOW = 128  # tokens encoded together, special ones included
 BATCH_TOKENS = 2048
 # Below this many rows a matrix product takes another route and rounds differently.
 MIN_BATCH_TOKENS = 16
+LARGEST_FLOAT16 = 65504.0
 _TOKENIZER_CHECK = "The Café wasn't GOOD, 12 times over: 菜很难吃!"
 
 
@@ -41,7 +42,7 @@ class Encoder:
         name: str,
         layers: Layers = "mean",
         device: str = "cpu",
-        pretrained: tuple[Any, Any] | None = None,  # a tokenizer and a network, already loaded
+        pretrained: Pretrained | None = None,  # if it is already loaded
         prose: bool = False,
         prompt: str | None = None,
     ) -> None:
@@ -94,15 +95,14 @@ class Encoder:
         vocabulary = sorted(self.tokenizer.get_vocab().items())
         return digest(vocabulary, self.tokenizer.encode(_TOKENIZER_CHECK).ids)[:16]
 
-    def digests(self) -> dict[str, str]:
-        return {"weights": self.weights_digest, "tokenizer": self.tokenizer_digest}
-
     @cached_property
     def fingerprint(self) -> str:
         """Changes with anything that changes the vectors."""
         config = self.model.config.to_json_string(use_diff=False)
         config = re.sub(r'"(_name_or_path|transformers_version)": .*', "", config)
-        settings = (self.layers, self.room, self.device.type, *[self.prompt] * self.prose)
+        settings = [self.layers, self.room, self.device.type]
+        if self.prose:
+            settings.append(self.prompt)
         return digest(self.weights_digest, config, self.tokenizer.to_str(), settings)[:16]
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
@@ -112,16 +112,21 @@ class Encoder:
         encoded = []
         for text, cut in zip(texts, cuts, strict=True):
             ids = np.array([token for window in cut.windows for token in window], np.int32)
-            own = cut.join(vectors, self.dimensions)
-            encoded.append(Tokens(text, own, cut.offsets[cut.known], ids[cut.known]))
+            joined = cut.join(vectors, self.dimensions)
+            encoded.append(Tokens(text, joined, cut.offsets[cut.known], ids[cut.known]))
         return encoded
+
+    def knows_whole(self, word: str) -> bool:
+        """Whether the word is one token of the vocabulary."""
+        ids = self.tokenizer.encode(f" {encodable(word)}", add_special_tokens=False).ids
+        return len(ids) == 1 and ids != [self.cutter.unknown]
 
     @torch.inference_mode()
     def _embed(self, windows: Iterable[Window]) -> dict[Window, NDArray[np.float16]]:
         vectors: dict[Window, NDArray[np.float16]] = {}
         for batch in batches(windows, BATCH_TOKENS):
             rows = [[*self.prefix, *window, *self.suffix] for window in batch]
-            rows *= -(-MIN_BATCH_TOKENS // (len(rows) * len(rows[0])))
+            rows *= math.ceil(MIN_BATCH_TOKENS / (len(rows) * len(rows[0])))
             states = self.states(torch.tensor(rows, device=self.device))
             inner = states[:, len(self.prefix) :][:, : len(batch[0])]
             vectors.update(zip(batch, inner.half().cpu().numpy(), strict=False))
@@ -130,9 +135,13 @@ class Encoder:
     def states(self, ids: torch.Tensor) -> torch.Tensor:
         output = self.model(input_ids=ids, output_hidden_states=self.layers == "mean")
         if self.layers == "last":
-            return output.last_hidden_state
-        first, *others = output.hidden_states[1:]
-        return sum(others, first) / (1 + len(others))
+            states = output.last_hidden_state
+        else:
+            first, *others = output.hidden_states[1:]
+            states = sum(others, first) / (1 + len(others))
+        # A vector that would overflow float16, as T5's can, shrinks and keeps its direction.
+        excess = states.abs().amax(-1, keepdim=True) / LARGEST_FLOAT16
+        return states / excess.clamp(min=1)
 
 
 def best_layers(name: str) -> Layers:

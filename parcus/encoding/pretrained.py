@@ -10,6 +10,7 @@ from typing import Any
 from parcus.encoding.names import COMMITS, downloaded
 from parcus.encoding.prompts import CONFIGURATION
 
+Pretrained = tuple[Any, Any]  # a tokenizer and a network, of any of transformers' classes
 Loaded = tuple[Any, Any, list[str]]  # the tokenizer, the model, and the weights that it lacks
 _ONE_AT_A_TIME = threading.Lock()  # loading changes settings of the whole process
 
@@ -45,7 +46,7 @@ def _without_conversion() -> Iterator[None]:
             os.environ[name] = before
 
 
-def load_pretrained(name: str) -> tuple[Any, Any]:
+def load_pretrained(name: str) -> Pretrained:
     """The tokenizer and the float32 model. The network is used only if they aren't on disk."""
     with _ONE_AT_A_TIME, _without_conversion():
         try:

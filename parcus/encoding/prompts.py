@@ -8,7 +8,10 @@ from parcus.encoding.names import downloaded
 
 CONFIGURATION = "config_sentence_transformers.json"
 # These ask in their model cards only. The digest finds the default encoder in any folder.
-_BY_NAME = {r"\be5-(small|base|large)(?!-instruct)": "query: ", r"nomic-embed": "classification: "}
+_BY_NAME = {
+    r"(?<![a-z0-9])e5[-_](small|base|large)(?![-_]instruct)": "query: ",
+    r"nomic[-_]embed": "classification: ",
+}
 _BY_WEIGHTS = {"d53be4c179b3b3b9": "query: "}
 
 
@@ -21,6 +24,6 @@ def prompt_of(name: str, weights_digest: str) -> str:
         if prompt := prompts.get("classification") or prompts.get(default):
             return prompt
     for pattern, prompt in _BY_NAME.items():
-        if re.search(pattern, Path(name).name):
+        if re.search(pattern, Path(name).name.lower()):
             return prompt
     return _BY_WEIGHTS.get(weights_digest, "")

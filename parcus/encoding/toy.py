@@ -5,11 +5,12 @@ Stored rows and vectors are compared by what these give, so they must never chan
 
 from string import ascii_lowercase
 from types import SimpleNamespace
-from typing import Any
 
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
+
+from parcus.encoding.encoder import Encoder, Layers
 
 WORDS = (
     *("the", "a", "of", "and", "was", "saw", "met", "with", "at", "in", "town", "river"),
@@ -49,7 +50,7 @@ class ToyNetwork(nn.Module):
         self.positions = nn.Parameter(_scattered(_POSITIONS, 2) / 8)
         self.mixer = nn.Parameter(_scattered(_DIMENSIONS, 3) / 4)
 
-    def forward(self, input_ids: Tensor, **_options: Any) -> SimpleNamespace:
+    def forward(self, input_ids: Tensor, **_options: object) -> SimpleNamespace:
         states = [self.words[input_ids] + self.positions[: input_ids.shape[1]]]
         for _layer in range(3):
             context = states[-1].mean(1, keepdim=True)
@@ -60,6 +61,10 @@ class ToyNetwork(nn.Module):
 
 def load_toy() -> tuple[ToyTokenizer, ToyNetwork]:
     return ToyTokenizer(), ToyNetwork()
+
+
+def toy_encoder(layers: Layers, prose: bool) -> Encoder:
+    return Encoder("toy", layers, pretrained=load_toy(), prose=prose, prompt="a " if prose else "")
 
 
 def _scattered(rows: int, salt: int) -> Tensor:

@@ -1,18 +1,22 @@
 """What made a row, and whether the same would make it now."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from dataclasses import fields
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from parcus import data, files, portable
 from parcus.data.benchmark import Benchmark
 from parcus.data.downloads import without_downloads
 from parcus.data.example import Example
+from parcus.data.registry import BUILT_IN
 from parcus.encoding.names import commit_of
-from parcus.experiments.probe import Probe, alike, probe
+from parcus.experiments.probe import Probe, Prober, alike
 from parcus.experiments.run import Run
-from parcus.files import digest, write_atomically
+from parcus.files import cache_dir, digest, write_atomically
 
 OTHER_CODE = "its code computes something else"
 OTHER_EXAMPLES = "its dataset has other examples"
@@ -37,28 +41,46 @@ class Origin(NamedTuple):
         return f"its code raises {self.probe}" if isinstance(self.probe, str) else OTHER_CODE
 
 
-class Present:
-    """The code, the data and the encoders as they are now. Each is looked at once."""
+class Origins:
+    """What would make each run's row now. It looks once at each recipe and each dataset."""
 
     def __init__(self) -> None:
-        self._probes: dict[str, Probe] = {}
-        self._examples: dict[str, str | None] = {}
+        self._prober = Prober()
+        self._probes: dict[tuple[str, ...], Probe] = {}
+        self._examples: dict[Benchmark, str | None] = {}
 
-    def origin(self, run: Run) -> Origin:
-        key = probe_key(run)
+    def of(self, run: Run) -> Origin:
+        key = (run.dataset, run.model, run.layers, repr(run.recipe))
         if key not in self._probes:
-            self._probes[key] = probe(run.recipe, run.benchmark, run.layers)
-        if run.dataset not in self._examples:
-            self._examples[run.dataset] = examples_digest(run.benchmark)
+            self._probes[key] = self._prober.probe(run.recipe, run.benchmark, run.layers)
+        if run.benchmark not in self._examples:
+            self._examples[run.benchmark] = examples_digest(run.benchmark)
         commit = commit_of(run.encoder) if run.encoder else None
-        return Origin(self._probes[key], self._examples[run.dataset], commit)
-
-
-def probe_key(run: Run) -> str:
-    return f"{run.dataset} {run.model} {run.layers} {run.recipe_digest}"
+        return Origin(self._probes[key], self._examples[run.benchmark], commit)
 
 
 def examples_digest(benchmark: Benchmark) -> str | None:
+    """None where the data isn't on disk."""
+    if benchmark not in BUILT_IN:
+        return _load_and_digest(benchmark)
+    # Loading takes seconds. The files have checksums, so only our code can change the examples.
+    note = cache_dir() / "digests" / digest(benchmark.title, _loaders_code())[:16]
+    with suppress(OSError):
+        return note.read_text()
+    examples = _load_and_digest(benchmark)
+    if examples:
+        with suppress(OSError):  # a read-only home still reads rows
+            write_atomically(note, examples)
+    return examples
+
+
+@cache
+def _loaders_code() -> str:
+    paths = [*Path(data.__file__).parent.glob("*.*"), *Path(portable.__file__).parent.glob("*.py")]
+    return digest([path.read_text("utf-8") for path in [*sorted(paths), Path(files.__file__)]])
+
+
+def _load_and_digest(benchmark: Benchmark) -> str | None:
     try:
         with without_downloads():
             parts = benchmark.load()
@@ -66,41 +88,16 @@ def examples_digest(benchmark: Benchmark) -> str | None:
             unseen = benchmark.unseen_test_rows() if benchmark.unseen_test_rows else ()
     except FileNotFoundError:
         return None
-    sets = (parts.train, parts.validation, parts.test, development)
-    return _digest(tuple(map(tuple, sets)), tuple(unseen))
+    sets: list[Sequence[Example]] = [parts.train, parts.validation, parts.test, development]
+    values = [list(map(_values, examples)) for examples in sets]
+    return digest(json.dumps(values, default=int), unseen)[:12]
 
 
-@lru_cache(maxsize=8)
-def _digest(sets: tuple[tuple[Example, ...], ...], unseen: tuple[int, ...]) -> str:
-    fields = [list(map(_fields, examples)) for examples in sets]
-    return digest(json.dumps(fields, default=int), unseen)[:12]
-
-
-def _fields(example: Example) -> list[Any]:
-    return [value for name, value in vars(example).items() if value or name != "highlighted_for"]
-
-
-def assumed_origin(run: Run, now: Origin, notes: Path) -> Origin:
-    """For a row of release 0.1, which recorded none.
-
-    That release's own recipes, datasets and encoders are known. Those of a user are taken as they
-    are at first sight, and noted in the file `notes`, so that a later change shows.
-    """
-    keys = (probe_key(run), f"dataset {run.dataset}", f"encoder {run.encoder}")
-    known = _released()
-    unknown = {key: x for key, x in zip(keys, now, strict=True) if key not in known and x}
-    if unknown and not isinstance(now.probe, str):
-        noted = json.loads(notes.read_bytes()) if notes.exists() else {}
-        if unknown.keys() - noted.keys():
-            with suppress(OSError):  # a read-only folder still opens
-                write_atomically(notes, json.dumps(unknown | noted, indent=1))
-        known = known | unknown | noted
-    return Origin(known.get(keys[0], ""), known.get(keys[1]), known.get(keys[2]))
-
-
-@cache
-def _released() -> dict[str, Any]:
-    return json.loads(Path(__file__).with_name("origins-0.1.json").read_bytes())
+def _values(example: Example) -> list[object]:
+    """Without the keyword fields that hold their defaults, so that adding one keeps old digests."""
+    defaults = {field.name: field.default for field in fields(example) if field.kw_only}
+    values = vars(example).items()
+    return [value for name, value in values if name not in defaults or value != defaults[name]]
 
 
 def _differ(first: str | None, second: str | None) -> bool:

@@ -1,16 +1,15 @@
 """A user's file as a benchmark: its split, its metric, and the sizes that it allows."""
 
+import math
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from parcus.data.benchmark import Benchmark, Parts
-from parcus.data.example import Example
+from parcus.data.example import Example, Label
 from parcus.files import digest
-from parcus.reading.reader import read_examples
 
 SIZES_A_CLASS = (5, 10, 25, 50, 100)
 LARGEST_SIZE = 300  # as in the paper
@@ -29,7 +28,7 @@ class OwnFile(Benchmark):
                 f"{self.title} has {classes} classes, so a training set needs at least {classes} "
                 f"examples, not {size}."
             )
-        needed = THIRDS * -(-size // classes)
+        needed = THIRDS * math.ceil(size / classes)
         counts = zip(self.classes, self.class_sizes, strict=True)
         short = [f"{name!r} has {count}" for name, count in counts if count < needed]
         if short:
@@ -62,7 +61,15 @@ def load_file(path: Path) -> OwnFile:
 
 @lru_cache(maxsize=8)
 def _load(path: Path, title: str, _state: object) -> OwnFile:
+    # Imported here, since a study of the built-in datasets needs no reader.
+    from parcus.reading.reader import read_examples
+
     examples = _distinct(read_examples(path), title)
+    if any(isinstance(example.label, tuple) for example in examples):
+        raise ValueError(
+            f"{title} gives its texts lists of labels, and the paper's models take one a text. "
+            "ParcusClassifier takes several."
+        )
     classes = sorted({example.label for example in examples})
     if len(classes) < 2:
         raise ValueError(f"{title} needs labels of two classes or more, and has {len(classes)}.")
@@ -70,17 +77,20 @@ def _load(path: Path, title: str, _state: object) -> OwnFile:
     test: list[Example] = []
     class_sizes = []
     for number, label in enumerate(classes):
-        own = [replace(example, label=number) for example in examples if example.label == label]
-        own.sort(key=lambda example: digest(example.text))  # so the rows' order doesn't matter
-        test += own[: len(own) // THIRDS]
-        train += own[len(own) // THIRDS :]
-        class_sizes.append(len(own))
+        of_class = [
+            replace(example, label=number) for example in examples if example.label == label
+        ]
+        of_class.sort(key=lambda example: digest(example.text))  # so the rows' order doesn't matter
+        test += of_class[: len(of_class) // THIRDS]
+        train += of_class[len(of_class) // THIRDS :]
+        class_sizes.append(len(of_class))
     own_file = OwnFile(
         title,
         tuple(map(str, classes)),
         "accuracy" if max(class_sizes) <= EVEN * min(class_sizes) else "macro-f1",
         _sizes(len(classes), min(class_sizes) // THIRDS),
         partial(Parts, train, (), test),
+        is_private=True,
         class_sizes=tuple(class_sizes),
     )
     return replace(own_file, about=own_file.describe())
@@ -88,15 +98,16 @@ def _load(path: Path, title: str, _state: object) -> OwnFile:
 
 def _distinct(examples: list[Example], title: str) -> list[Example]:
     """The labelled texts, once each, lest a copy of a training text be tested on."""
-    labels: dict[str, set[Any]] = defaultdict(set)
+    labels: dict[str, set[Label]] = defaultdict(set)
     kept: dict[str, Example] = {}
     for example in sorted(examples, key=lambda example: example.highlights):
         if example.label is not None:
             labels[example.text].add(example.label)
             kept[example.text] = example
-    torn = [text for text in kept if len(labels[text]) > 1]
-    if torn:
-        message = f"{title}: left out {len(torn)} texts with two labels, such as {torn[0][:60]!r}."
+    conflicting = [text for text in kept if len(labels[text]) > 1]
+    if conflicting:
+        first = conflicting[0][:60]
+        message = f"{title}: left out {len(conflicting)} texts with two labels, such as {first!r}."
         warnings.warn(message, stacklevel=2)
     return [example for text, example in kept.items() if len(labels[text]) == 1]
 

@@ -7,9 +7,9 @@ Rows store them, so the made-up data and the summary must never change.
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import SupportsFloat, TypeVar
 
 import numpy as np
 import torch
@@ -18,44 +18,66 @@ from numpy.typing import ArrayLike
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
 from parcus.data.spouse import Couple
-from parcus.devices import one_thread
+from parcus.devices import CPU, one_thread, seeded
+from parcus.encoding.cache import MemoryCache
 from parcus.encoding.encoder import Encoder, Layers
-from parcus.encoding.toy import WORDS, load_toy
+from parcus.encoding.pretrained import Pretrained
+from parcus.encoding.toy import WORDS, load_toy, toy_encoder
 from parcus.experiments.trial import Recipe, Trial, pack, texts_of
 from parcus.files import derive_seed
 from parcus.models.texts import Texts
 
 Probe = list[float] | str  # the numbers, or the error that the run ended in
+Item = TypeVar("Item")
 
 TOLERANCE = 2e-4
 TRAIN_SIZE = 20
 _FILLERS, _CUES = WORDS[:12], (WORDS[12:15], WORDS[15:18], WORDS[18:])
 
 
-def probe(recipe: Recipe, benchmark: Benchmark, layers: Layers) -> Probe:
-    """The benchmark lends its metric, its masks and its way of drawing a split."""
-    classes = benchmark.classes[: len(_CUES)]
-    parts = _parts(len(classes), couples=benchmark.placeholders is not None)
-    toy = replace(
-        benchmark,
-        classes=classes,
-        load=lambda: parts,
-        unseen_test_rows=None,
-        development=None,
-        descriptions=lambda: [" ".join(cues) for cues in _CUES[: len(classes)]],
-        out_of_scope=benchmark.out_of_scope and (lambda _part: list(map(Example, _FILLERS))),
-    )
-    try:
-        with one_thread(), torch.random.fork_rng(), warnings.catch_warnings(action="ignore"):
-            torch.manual_seed(0)
-            drawn = _with_several(parts) if toy.has_several_labels else toy.draw(TRAIN_SIZE, 0, 0)
-            trial = _ToyTrial(toy, drawn, 0, 0, "", layers, "cpu", fast=False, prose=recipe.prose)
-            outcome = recipe.probe(trial)
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"[:200]
-    recorded = [outcome.score, outcome.validation, outcome.chosen, outcome.details]
-    logits = torch.empty(0) if outcome.logits is None else outcome.logits.detach().flatten()
-    return _summary(list(_numbers(recorded))) + _summary(logits.numpy())
+class Prober:
+    """Its probes share the made-up texts' vectors. After a change to the code, make a new one."""
+
+    def __init__(self) -> None:
+        self._vectors: dict[tuple[Layers, bool], MemoryCache] = {}
+
+    def probe(self, recipe: Recipe, benchmark: Benchmark, layers: Layers) -> Probe:
+        try:
+            with one_thread(), seeded(0, CPU), warnings.catch_warnings(action="ignore"):
+                outcome = recipe.probe(self._trial(benchmark, layers, recipe.prose))
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"[:200]
+        recorded = [outcome.score, outcome.validation, outcome.chosen, outcome.details]
+        logits = torch.empty(0) if outcome.logits is None else outcome.logits.detach().flatten()
+        return _summary(list(_numbers(recorded))) + _summary(logits.numpy())
+
+    def _trial(self, benchmark: Benchmark, layers: Layers, prose: bool) -> Trial:
+        """The benchmark lends its metric, its masks and its way of drawing a split."""
+        classes = benchmark.classes[: len(_CUES)]
+        parts = _parts(len(classes), couples=benchmark.placeholders is not None)
+        toy = replace(
+            benchmark,
+            classes=classes,
+            load=lambda: parts,
+            unseen_test_rows=None,
+            development=None,
+            descriptions=lambda: [" ".join(cues) for cues in _CUES[: len(classes)]],
+            out_of_scope=benchmark.out_of_scope and (lambda _part: list(map(Example, _FILLERS))),
+        )
+        if (layers, prose) not in self._vectors:
+            self._vectors[layers, prose] = MemoryCache(toy_encoder(layers, prose))
+        return _ToyTrial(
+            benchmark=toy,
+            parts=_multilabel(parts) if toy.is_multilabel else toy.draw(TRAIN_SIZE, 0, 0),
+            split=0,
+            seed=0,
+            encoder_name="",
+            layers=layers,
+            device="cpu",
+            fast=False,
+            prose=prose,
+            vectors=self._vectors[layers, prose],
+        )
 
 
 def alike(first: Probe, second: Probe) -> bool:
@@ -66,18 +88,19 @@ def alike(first: Probe, second: Probe) -> bool:
 
 @dataclass(frozen=True)
 class _ToyTrial(Trial):
-    def pretrained(self) -> tuple[Any, Any]:
+    vectors: MemoryCache = field(kw_only=True)
+
+    def pretrained(self) -> Pretrained:
         return load_toy()
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
-        prompt = "a " * self.prose
-        return Encoder("toy", self.layers, pretrained=load_toy(), prose=self.prose, prompt=prompt)
+        return self.vectors.encoder
 
     def texts(
         self, examples: Sequence[Example], masked: bool = False, shared: bool = False
     ) -> Texts:
-        return pack(examples, self.encoder.encode(texts_of(examples)), self.benchmark, masked)
+        return pack(examples, self.vectors.encode(texts_of(examples)), self.benchmark, masked)
 
 
 @cache
@@ -88,12 +111,12 @@ def _parts(classes: int, couples: bool) -> Parts:
     return Parts(examples[:42], examples[42:66], examples[66:])
 
 
-def _with_several(parts: Parts) -> Parts:
+def _multilabel(parts: Parts) -> Parts:
     """A text has the class of each cue that it holds."""
 
     def relabelled(example: Example) -> Example:
-        found = [c for c, cues in enumerate(_CUES) if any(cue in example.text for cue in cues)]
-        return replace(example, label=tuple(found))
+        labels = [c for c, cues in enumerate(_CUES) if any(cue in example.text for cue in cues)]
+        return replace(example, label=tuple(labels))
 
     sets = (parts.train[:TRAIN_SIZE], parts.validation, parts.test)
     return Parts(*(list(map(relabelled, examples)) for examples in sets))
@@ -102,12 +125,14 @@ def _with_several(parts: Parts) -> Parts:
 def _example(number: int, label: int) -> Example:
     """Fillers around a cue, which in one text of five is another class's."""
 
-    def pick(choices: Sequence[Any], purpose: object) -> Any:
+    def pick(choices: Sequence[Item], purpose: object) -> Item:
         return choices[derive_seed(number, purpose) % len(choices)]
 
-    cue = pick(_CUES[label - (number % 5 == 4)], "cue")
+    cue = pick(_CUES[label - 1 if number % 5 == 4 else label], "cue")
     length = 560 if number == 70 else pick((1, 2, 4, 7), "length")  # one outlasts every window
-    fillers = [pick(_FILLERS, place) + "." * (place % 50 == 49) for place in range(length)]
+    fillers = [pick(_FILLERS, place) for place in range(length)]
+    for last_of_sentence in range(49, length, 50):
+        fillers[last_of_sentence] += "."
     names = pick(("Alex, Chris", "Alex, Chris", "Alex\nChris"), "names")
     start = f"{names} {' '.join(fillers)} "
     text = start + cue + pick((".", " again.", "\nthe town was fair"), "end")
@@ -116,7 +141,7 @@ def _example(number: int, label: int) -> Example:
     return Example(text, label, pick(choices, "highlights"))
 
 
-def _numbers(value: Any) -> Iterator[float]:
+def _numbers(value: object) -> Iterator[float]:
     if isinstance(value, Mapping):
         value = list(value.values())
     elif isinstance(value, list) and all(isinstance(item, int) for item in value):
@@ -126,7 +151,7 @@ def _numbers(value: Any) -> Iterator[float]:
             yield from _numbers(item)
     elif isinstance(value, str):
         yield zlib.crc32(value.encode()) % 1000
-    elif value is not None:
+    elif isinstance(value, SupportsFloat):
         yield float(value)
 
 

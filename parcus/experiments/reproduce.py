@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,12 +51,12 @@ def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.Dat
             raise ValueError(f"{run} has no row in {(committed if old is None else rerun).folder}.")
         key = (run.dataset, run.model, run.train_size, run.protocol, run.encoder.split("/")[-1])
         cells.setdefault(key, []).append((old, new))
-    lines = [(*key, *_judge(pairs)) for key, pairs in cells.items()]
+    lines = [(*key, *_compare_cell(pairs)) for key, pairs in cells.items()]
     names = ["dataset", "model", "size", "protocol", "encoder", "committed", "rerun", "identical"]
     return pd.DataFrame(lines, columns=[*names, "agrees"])
 
 
-def _judge(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
+def _compare_cell(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
     ignored = {"seconds": None, "origin": None}
     identical = all(old | ignored == new | ignored for old, new in pairs)
     old_rows, new_rows = zip(*pairs, strict=True)
@@ -65,7 +64,9 @@ def _judge(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, bool]:
         shared = np.mean([_shared_words(old, new) for old, new in pairs])
         return 1.0, float(shared), identical, bool(shared >= SHARED_WORDS)
     old, new = (pd.DataFrame(map(_numbers, rows), dtype=float) for rows in (old_rows, new_rows))
-    tolerance: Any = ONE_SPLIT_TOLERANCE / len(pairs) ** 0.5 if old_rows[0]["train_size"] else 0
+    tolerance: float | pd.Series = (
+        ONE_SPLIT_TOLERANCE / len(pairs) ** 0.5 if old_rows[0]["train_size"] else 0
+    )
     if "losses" in old_rows[0]["details"]:
         tolerance = LOSS_TOLERANCE * old.mean()
     agrees = ((new.mean() - old.mean()).abs() <= tolerance).all()  # a missing number fails

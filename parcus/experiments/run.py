@@ -1,7 +1,7 @@
 """One run: what names it, and how it becomes a row."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from parcus.data.registry import DATASETS
 from parcus.devices import one_thread, resolve_device
 from parcus.encoding.encoder import Layers, load_encoder
 from parcus.encoding.names import BERT
-from parcus.encoding.names import MINILM as MINILM
-from parcus.experiments.registry import MODELS
+from parcus.encoding.names import MINILM as MINILM  # notebook 09 names both its encoders from here
+from parcus.experiments.registry import MODELS, PROTOCOLS
 from parcus.experiments.trial import Recipe, Trial
 from parcus.files import derive_seed, digest
 
@@ -27,7 +27,7 @@ class Run:
     train_size: int  # 0 for a model that needs no training
     split: int = 0
     seed: int = 0
-    protocol: str = "cpu"
+    protocol: str = "paper"
     encoder: str = BERT  # empty for a model that uses none
     own_data: Benchmark | None = field(default=None, compare=False, repr=False)  # a user's file
 
@@ -37,6 +37,7 @@ class Run:
 
     @cached_property
     def recipe(self) -> Recipe:
+        """Once looked up, it travels with the run, also to a worker whose registry lacks it."""
         return MODELS[self.model].under(self.protocol)
 
     @property
@@ -44,16 +45,25 @@ class Run:
         return self.recipe.layers(self.encoder)
 
     @cached_property
-    def recipe_digest(self) -> str:
-        return digest(self.recipe.settings(), None)[:12]
+    def settings(self) -> str:
+        return self.hash_settings()
+
+    def hash_settings(self) -> str:
+        """Changes with the recipe, and with the contents of an encoder given as a folder."""
+        contents = None
+        if self.encoder_is_folder:
+            contents = load_encoder(self.encoder, self.layers, prose=self.recipe.prose).fingerprint
+        return digest(self.recipe.settings(), contents)[:12]
+
+    @property
+    def encoder_is_folder(self) -> bool:
+        return bool(self.encoder) and Path(self.encoder).is_dir()
 
     @cached_property
-    def settings(self) -> str:
-        """Changes with the recipe, and with the contents of an encoder given as a folder."""
-        if not self.encoder or not Path(self.encoder).is_dir():
-            return self.recipe_digest
-        contents = load_encoder(self.encoder, self.layers, prose=self.recipe.prose).fingerprint
-        return digest(self.recipe.settings(), contents)[:12]
+    def equivalents(self) -> list["Run"]:
+        """The same run under other protocols that change nothing in it. Their rows count too."""
+        others = [replace(self, protocol=name) for name in PROTOCOLS if name != self.protocol]
+        return [run for run in others if run.recipe == self.recipe]
 
     def name(self) -> Row:
         return {name: getattr(self, name) for name in NAMING}
@@ -65,17 +75,24 @@ class Run:
         return self.benchmark.draw(self.train_size, self.split, self.seed)
 
     def execute(self, device: str = "cpu") -> Row:
-        seed = derive_seed(self.seed, self.dataset, self.train_size, self.split)
-        kind = resolve_device(device).type
-        clock = time.thread_time if kind == "cpu" else time.perf_counter  # other jobs don't count
+        device_type = resolve_device(device).type
+        # On a CPU, the time that other jobs take doesn't count.
+        clock = time.thread_time if device_type == "cpu" else time.perf_counter
         # On one thread, a row doesn't depend on the number of cores. Runs go side by side instead.
         with one_thread():
-            parts = self.parts()
-            how = (self.split, seed, self.encoder, self.layers, device)
-            trial = Trial(self.benchmark, parts, *how, prose=self.recipe.prose)
-            if self.recipe.to_encode(parts):
+            trial = Trial(
+                benchmark=self.benchmark,
+                parts=self.parts(),
+                split=self.split,
+                seed=derive_seed(self.seed, self.dataset, self.train_size, self.split),
+                encoder_name=self.encoder,
+                layers=self.layers,
+                device=device,
+                prose=self.recipe.prose,
+            )
+            if self.recipe.to_encode(trial.parts):
                 _ = trial.encoder.fingerprint  # loading is no part of the time taken
             start = clock()
             outcome = self.recipe.run(trial)
             seconds = round(clock() - start, 2)
-        return self.identity() | {"device": kind, "seconds": seconds} | outcome.recorded()
+        return self.identity() | {"device": device_type, "seconds": seconds} | outcome.recorded()

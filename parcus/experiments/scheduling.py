@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import torch
@@ -13,10 +12,11 @@ from filelock import Timeout
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
+from parcus.data.registry import DATASETS
 from parcus.devices import resolve_device
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, load_encoder
-from parcus.experiments.origin import Origin, Present
+from parcus.experiments.origin import Origin, Origins
 from parcus.experiments.run import Row, Run
 from parcus.experiments.store import RowStore
 from parcus.experiments.trial import texts_of
@@ -24,17 +24,17 @@ from parcus.experiments.trial import texts_of
 WORKER_BYTES = 4 * 2**30
 
 
-class _Order(NamedTuple):
-    """A run, and what the caller means by it. A worker knows nothing of a notebook's changes."""
+class _Task(NamedTuple):
+    """A run, and what the caller means by it. A worker knows nothing of a notebook's patches."""
 
     run: Run
     settings: str
     origin: Origin
 
 
-class _Report(NamedTuple):
-    order: _Order
-    state: Literal["done", "busy", "foreign"]  # foreign: this worker would compute something else
+class _Result(NamedTuple):
+    task: _Task
+    state: Literal["done", "busy", "mismatched"]  # mismatched: the worker has other code
     row: Row | None = None
     notices: Sequence[Warning] = ()
 
@@ -52,25 +52,25 @@ def complete(
         return
     if progress:
         print(f"{len(missing)} of {len(runs)} runs are missing.", file=sys.stderr, flush=True)
-    orders = [_Order(replace(run), run.settings, store.present.origin(run)) for run in missing]
+    tasks = [_Task(run, run.settings, store.origins.of(run)) for run in missing]
     if scheduler:
-        reports = _on_dask(orders, store, device, scheduler)
+        results = _on_dask(tasks, store, device, scheduler)
     else:
         _encode(missing, device, progress)
-        reports = _locally(orders, store, device)
+        results = _locally(tasks, store, device)
     # Weighing runs by their size makes the time left a fair guess.
     total = sum(run.train_size + 10 for run in missing)
     layout = "{l_bar}{bar}| {elapsed} so far, {remaining} left{postfix}"
     bar = tqdm(total=total, desc="Training", bar_format=layout, smoothing=0, disable=not progress)
-    said = set()
+    shown = set()
     with bar:
-        for count, report in enumerate(reports, 1):
-            for notice in report.notices:
-                if str(notice) not in said:
-                    said.add(str(notice))
+        for count, result in enumerate(results, 1):
+            for notice in result.notices:
+                if str(notice) not in shown:
+                    shown.add(str(notice))
                     warnings.warn(notice, stacklevel=3)
             bar.set_postfix_str(f"{count}/{len(missing)} runs", refresh=False)
-            bar.update(report.order.run.train_size + 10)
+            bar.update(result.task.run.train_size + 10)
 
 
 def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
@@ -78,6 +78,8 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
     texts: dict[Encoder, dict[str, None]] = defaultdict(dict)
     parts = {}
     for run in runs:
+        if run.benchmark.is_private:
+            continue
         key = (run.dataset, run.train_size, run.split, run.seed)
         if key not in parts:
             parts[key] = run.parts()
@@ -88,23 +90,25 @@ def _encode(runs: Sequence[Run], device: str, progress: bool) -> None:
         VectorCache(encoder).fill(list(wanted), progress)
 
 
-def _locally(orders: Sequence[_Order], store: RowStore, device: str) -> Iterator[_Report]:
+def _locally(tasks: Sequence[_Task], store: RowStore, device: str) -> Iterator[_Result]:
     """First all that nobody else is working on. This process waits for, or takes, the rest."""
     rest = []
-    workers = _workers(orders, device)
+    workers = _workers(tasks, device)
     pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
-    attempts = (delayed(_attempt)(x, store, device, wait=False, away=workers > 1) for x in orders)
-    for report in pool(attempts):
-        if report.state == "done":
-            yield report
+    # A worker looks at the code and the data for itself.
+    workers_store = store if workers == 1 else RowStore(store.folder.parent)
+    attempts = (delayed(_attempt)(task, workers_store, device, wait=False) for task in tasks)
+    for result in pool(attempts):
+        if result.state == "done":
+            yield result
         else:
-            rest.append(report.order)
-    for order in rest:
-        yield _attempt(order, store, device, wait=True, away=False)
+            rest.append(result.task)
+    for task in rest:
+        yield _attempt(task, store, device, wait=True)
 
 
-def _workers(orders: Sequence[_Order], device: str) -> int:
-    is_quick = len(orders) == 1 or all(order.run.dataset == "sample" for order in orders)
+def _workers(tasks: Sequence[_Task], device: str) -> int:
+    is_quick = len(tasks) == 1 or all(task.run.dataset == "sample" for task in tasks)
     if is_quick or resolve_device(device).type != "cpu":
         return 1
     if not hasattr(os, "sysconf"):  # Windows doesn't tell its memory this way
@@ -113,66 +117,64 @@ def _workers(orders: Sequence[_Order], device: str) -> int:
     return max(1, min(torch.get_num_threads(), memory // WORKER_BYTES))
 
 
-def _attempt(order: _Order, store: RowStore, device: str, wait: bool, away: bool) -> _Report:
-    if away and _is_foreign(order):
-        return _Report(order, "foreign")
+def _attempt(task: _Task, store: RowStore, device: str, wait: bool) -> _Result:
+    if _is_mismatched(task, store.origins):
+        return _Result(task, "mismatched")
     try:
-        with store.lock(order.run).acquire(blocking=wait):
-            if store.has(order.run):
-                return _Report(order, "done")
-            report = _execute(order, device)
-            assert report.row is not None
-            store.write(order.run, report.row)
+        with store.lock(task.run).acquire(blocking=wait):
+            if store.has(task.run):
+                return _Result(task, "done")
+            result = _execute(task, device)
+            assert result.row is not None
+            store.write(task.run, result.row)
     except Timeout:
-        return _Report(order, "busy")
-    return report
+        return _Result(task, "busy")
+    return result
 
 
 def _on_dask(
-    orders: Sequence[_Order], store: RowStore, device: str, scheduler: str | int
-) -> Iterator[_Report]:
+    tasks: Sequence[_Task], store: RowStore, device: str, scheduler: str | int
+) -> Iterator[_Result]:
     """Workers fetch the data and encode for themselves, and send rows back: no shared disk."""
     try:
         from distributed import Client, as_completed
     except ImportError as error:
         raise ImportError("A scheduler needs Dask: install parcus's `cluster` extra.") from error
     if isinstance(scheduler, int):
-        client = Client(n_workers=scheduler, threads_per_worker=1, dashboard_address=None)
+        workers = scheduler if resolve_device(device).type == "cpu" else 1  # a GPU takes one
+        client = Client(n_workers=workers, threads_per_worker=1, dashboard_address=None)
     else:
         client = Client(scheduler, set_as_default=False)
     with client:
         futures = [
-            client.submit(_remotely, order, device, priority=-place, pure=False)
-            for place, order in enumerate(orders)
+            client.submit(_remotely, task, device, priority=-place, pure=False)
+            for place, task in enumerate(tasks)
         ]
         for future in as_completed(futures, loop=client.loop):
-            report = future.result()
-            store.write(report.order.run, report.row)
-            yield report
+            result = future.result()
+            store.write(result.task.run, result.row)
+            yield result
 
 
-def _remotely(order: _Order, device: str) -> _Report:
-    if _is_foreign(order):
+def _remotely(task: _Task, device: str) -> _Result:
+    if _is_mismatched(task, Origins()):
         raise RuntimeError(
-            f"A worker has other code, data or weights for {order.run.model!r} than this process. "
+            f"A worker has other code, data or weights for {task.run.model!r} than this process. "
             "Install the same parcus on every worker, or train without a scheduler."
         )
-    return _execute(order, device)
+    return _execute(task, device)
 
 
-def _is_foreign(order: _Order) -> bool:
-    run = replace(order.run)  # a copy, whose recipe and settings are this worker's own
-    try:
-        return run.settings != order.settings or bool(
-            Present().origin(run).change_since(order.origin)
-        )
-    except KeyError:  # the caller added it to a registry
+def _is_mismatched(task: _Task, origins: Origins) -> bool:
+    run = task.run
+    if run.own_data is None and run.dataset not in DATASETS:  # only the caller has it
         return True
+    return run.hash_settings() != task.settings or bool(origins.of(run).change_since(task.origin))
 
 
-def _execute(order: _Order, device: str) -> _Report:
+def _execute(task: _Task, device: str) -> _Result:
     """Warnings go back with the row, since nobody reads a worker's."""
-    run, origin = replace(order.run), order.origin
+    run, origin = task.run, task.origin
     with warnings.catch_warnings(record=True) as caught:
         row = run.execute(device)
         if isinstance(origin.probe, str):
@@ -182,6 +184,6 @@ def _execute(order: _Order, device: str) -> _Report:
             )
             warnings.warn(message, stacklevel=1)
     if origin.examples is None or (run.encoder and origin.encoder is None):
-        origin = Present().origin(run)  # the run has downloaded what was unknown
+        origin = Origins().of(run)  # the run has downloaded what was unknown
     notices = [x.category(str(x.message)) for x in caught if issubclass(x.category, UserWarning)]
-    return _Report(order, "done", row | {"origin": origin._asdict()}, notices)
+    return _Result(task, "done", row | {"origin": origin._asdict()}, notices)

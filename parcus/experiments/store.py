@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from filelock import BaseFileLock, FileLock
 
-from parcus.experiments.origin import OTHER_WEIGHTS, Origin, Present, assumed_origin
+from parcus.experiments.origin import OTHER_WEIGHTS, Origin, Origins
 from parcus.experiments.run import Row, Run
 from parcus.files import digest, write_atomically
 
@@ -20,7 +20,7 @@ class DamagedRowWarning(UserWarning):
     pass
 
 
-class Found(NamedTuple):
+class Lookup(NamedTuple):
     row: Row | None  # only a current one
     stale: str = ""  # where there are only stale rows, why
 
@@ -28,24 +28,24 @@ class Found(NamedTuple):
 class RowStore:
     """Judges rows by the code and data as it first sees them. After a change, make a new one."""
 
-    def __init__(self, results_dir: Path) -> None:
+    def __init__(self, results_dir: Path, origins: Origins | None = None) -> None:
         self.folder = results_dir.absolute() / "runs"
-        self.present = Present()
+        self.origins = origins or Origins()
 
     def path(self, run: Run) -> Path:
         """Of the run's first row. Later ones add to its name."""
         name = f"{run.protocol}-{run.train_size}-{run.split}-{digest(run.identity())[:10]}.json"
         return self.folder / run.dataset / run.model / name
 
-    def find(self, run: Run, warn: bool = True) -> Found:
+    def find(self, run: Run, warn: bool = True) -> Lookup:
         """A damaged row is reported, and counts as missing."""
         stale = ""
         for row in self._rows(run, warn):
             change = self._change(run, row)
             if not change:
-                return Found(row)
+                return Lookup(row | {"protocol": run.protocol})
             stale = stale or change
-        return Found(None, stale)
+        return Lookup(None, stale)
 
     def read(self, run: Run) -> Row | None:
         return self.find(run).row
@@ -73,40 +73,44 @@ class RowStore:
         return FileLock(folder / self.path(run).stem)
 
     def _rows(self, run: Run, warn: bool) -> Iterator[Row]:
-        """Every row of this run, whatever made it."""
-        stem = self.path(run).stem
-        for path in self._files(run):
-            try:
-                row = _parse(path)
-                if run.name().items() <= row.items():
-                    yield row
-                elif path.stem.startswith(stem):
-                    raise ValueError("it belongs to another run")
-            except ValueError as error:
-                if warn and path.stem.startswith(stem):
-                    message = (
-                        f"The run row {path} is damaged ({error}) and counts as not run. "
-                        "Training replaces it, and keeps the old file."
-                    )
-                    warnings.warn(message, DamagedRowWarning, stacklevel=4)
-
-    def _files(self, run: Run) -> Iterator[Path]:
-        """Those with the run's settings come first. Mostly the very first is the one."""
-        first = self.path(run)
-        if first.exists():
-            yield first
-        others = set(first.parent.glob(f"{run.protocol}-{run.train_size}-{run.split}-*.json"))
-        yield from sorted(others - {first}, key=lambda x: (not x.stem.startswith(first.stem), x))
+        """Every row of this run, whatever made it. Mostly one of the very first is current."""
+        first_paths = {self.path(same): same for same in [run, *run.equivalents]}
+        for path, same in first_paths.items():
+            if path.exists():
+                yield from _row_of(same, path, warn)
+        for first, same in first_paths.items():
+            others = set(first.parent.glob(f"{same.protocol}-{run.train_size}-{run.split}-*.json"))
+            later = {path for path in others - {first} if path.stem.startswith(first.stem)}
+            for path in sorted(later):
+                yield from _row_of(same, path, warn)
+            for path in sorted(others - later - {first}):  # other settings, seeds or encoders
+                yield from _row_of(same, path, warn=False)
 
     def _change(self, run: Run, row: Row) -> str:
         if row["settings"] != run.settings:
-            if run.settings == run.recipe_digest:
-                return OTHER_SETTINGS
-            return f"{OTHER_WEIGHTS}, or {OTHER_SETTINGS}"  # a folder's contents count as settings
-        now = self.present.origin(run)
-        if "origin" in row:
-            return now.change_since(Origin(**row["origin"]))
-        return now.change_since(assumed_origin(run, now, self.folder / "origins-0.1.json"))
+            if run.encoder_is_folder:  # its contents count as settings
+                return f"{OTHER_WEIGHTS}, or {OTHER_SETTINGS}"
+            return OTHER_SETTINGS
+        if "origin" not in row:  # release 0.1 recorded none, so the row is unverified
+            return ""
+        return self.origins.of(run).change_since(Origin(**row["origin"]))
+
+
+def _row_of(run: Run, path: Path, warn: bool) -> Iterator[Row]:
+    """The file's row, if it is whole and of this run."""
+    try:
+        row = _parse(path)
+        if not run.name().items() <= row.items():
+            raise ValueError("it belongs to another run")
+    except ValueError as error:
+        if warn:
+            message = (
+                f"The run row {path} is damaged ({error}) and counts as not run. "
+                "Training replaces it, and keeps the old file."
+            )
+            warnings.warn(message, DamagedRowWarning, stacklevel=5)
+    else:
+        yield row
 
 
 def _holds_a_row(path: Path) -> bool:

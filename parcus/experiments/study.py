@@ -15,21 +15,22 @@ from parcus.data.benchmark import Benchmark
 from parcus.data.registry import DATASETS
 from parcus.devices import resolve_device
 from parcus.encoding.names import BERT
+from parcus.experiments.origin import Origins
 from parcus.experiments.own_file import OwnFile, load_file
-from parcus.experiments.registry import MODELS, PROTOCOLS
+from parcus.experiments.registry import MODELS, PROTOCOLS, load_variants
 from parcus.experiments.run import NAMING, Run
 from parcus.experiments.scheduling import complete
-from parcus.experiments.store import Found, RowStore
+from parcus.experiments.store import Lookup, RowStore
 from parcus.files import PathLike
-from parcus.parameters import as_choices, as_flag, as_list, as_whole
+from parcus.parameters import as_flag, as_list, as_whole
 from parcus.project import results_folder
 
-_OUTCOME = ("score", "validation", "chosen", "details", "metric")
+_OUTCOME = ("score", "validation", "chosen", "details", "metric", "verified")
 COLUMNS = [*NAMING, "settings", "device", "seconds", *_OUTCOME]
 
 
 class RowsWarning(UserWarning):
-    """A study's rows are stale, or none was found."""
+    """A study's rows are stale or unverified, or none was found."""
 
 
 class Study:
@@ -37,7 +38,7 @@ class Study:
 
     `datasets` are names, or paths of files that `read_examples` reads. `train_sizes` of None means
     each dataset's usual sizes. The `results_dir` "reports" is the project's own; any other is
-    taken from the current folder.
+    taken from the current folder. `variants_file` is a Python file that adds to `MODELS`.
     """
 
     def __init__(
@@ -47,16 +48,19 @@ class Study:
         train_sizes: str | int | Sequence[int] | None = None,
         splits: int | str = 10,
         seed: int | str = 0,
-        protocol: str = "cpu",
+        protocol: str = "paper",
         encoder: PathLike = BERT,
         device: str = "auto",
         results_dir: PathLike = "reports",
         scheduler: str | int | None = None,
         train: bool | str = False,
+        variants_file: PathLike | None = None,
     ) -> None:
+        if variants_file:
+            load_variants(Path(variants_file).expanduser())
         self._sources = _sources(datasets)
         self.datasets = list(self._sources)  # a file goes by its name
-        self.models = as_choices("models", models, MODELS)
+        self.models = known_models(models)
         sizes = [as_whole("train_sizes", size, 2) for size in as_list(train_sizes)]
         self.train_sizes = sorted(set(sizes)) or None
         self.splits = as_whole("splits", splits, 1)
@@ -71,11 +75,11 @@ class Study:
         self.results_dir = results_folder(results_dir)
         self.scheduler = _scheduler(scheduler)
         self.train = as_flag("train", train)
-        for own in self.own_files():
-            for size in self.train_sizes or own.sizes:
-                own.check_size(size)
+        for file in self._own_files():
+            for size in self.train_sizes or file.sizes:
+                file.check_size(size)
         self.store = RowStore(self.results_dir)
-        self.found: dict[Run, Found] | None = None  # as `rows` last saw them
+        self.lookups: dict[Run, Lookup] | None = None  # as `rows` last saw them
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], **fixed: Any) -> "Study":
@@ -85,79 +89,101 @@ class Study:
 
     def but(self, **changes: Any) -> "Study":
         """The same study with these parameters changed."""
-        own = vars(self) | {"datasets": list(self._sources.values())}
+        parameters = vars(self) | {"datasets": list(self._sources.values())}
         if isinstance(name := changes.get("datasets"), str):
             changes["datasets"] = self._sources.get(name, name)
-        return Study.from_parameters(own, **changes)
+        return Study.from_parameters(parameters, **changes)
 
     def other_protocol(self) -> "Study":
         """For reading the rows that it has. It trains nothing."""
         return self.but(protocol="paper" if self.protocol == "cpu" else "cpu", train=False)
 
+    def usual_size(self, dataset: str, near: int) -> int:
+        """The nearest of the sizes that the dataset allows by default."""
+        return min(self.benchmark(dataset).sizes, key=lambda size: abs(size - near))
+
     def at_one_size(self, near: int) -> list["Study"]:
         """A study a dataset. Where no size was asked for, it takes its usual one nearest `near`."""
-        studies = []
-        for dataset in self.datasets:
-            nearest = min(self.benchmark(dataset).sizes, key=lambda size: abs(size - near))
-            sizes = self.train_sizes or [nearest]
-            if len(sizes) > 1:
-                raise ValueError(f"This takes one training size, not {sizes}.")
-            studies.append(self.but(datasets=dataset, train_sizes=sizes))
-        return studies
+        if self.train_sizes and len(self.train_sizes) > 1:
+            raise ValueError(f"This takes one training size, not {self.train_sizes}.")
+        return [
+            self.but(datasets=name, train_sizes=self.train_sizes or self.usual_size(name, near))
+            for name in self.datasets
+        ]
 
     def benchmark(self, dataset: str) -> Benchmark:
         source = self._sources[dataset]
         return load_file(source) if isinstance(source, Path) else DATASETS[source]
 
-    def own_files(self) -> list[OwnFile]:
-        return [load_file(path) for path in self._sources.values() if isinstance(path, Path)]
-
     def sizes(self, dataset: str, model: str) -> Sequence[int]:
         """Empty where the model doesn't suit the dataset."""
         recipe, benchmark = MODELS[model], self.benchmark(dataset)
-        if benchmark.has_several_labels and not recipe.takes_several_labels:
+        if benchmark.is_multilabel and not recipe.takes_multilabel:
             return ()
         return recipe.sizes(benchmark, self.train_sizes)
 
+    def cells(self) -> list[tuple[str, str, int]]:
+        """Each dataset, model and training size."""
+        pairs = [(dataset, model) for dataset in self.datasets for model in self.models]
+        return [(*pair, size) for pair in pairs for size in self.sizes(*pair)]
+
     def runs(self) -> list[Run]:
         """Split by split, so that an unfinished table fills evenly."""
-        files = {own.title: own for own in self.own_files()}
-        cells = [(d, m, n) for d in self.datasets for m in self.models for n in self.sizes(d, m)]
-        runs = []
-        for split in range(self.splits):
-            for dataset, model, size in cells:
-                if size == 0 and split > 0:  # without training, all splits are the same
-                    continue
-                encoder = self.encoder if MODELS[model].uses_encoder else ""
-                how = (self.seed, self.protocol, encoder, files.get(dataset))
-                runs.append(Run(dataset, model, size, split, *how))
-        return runs
+        files = {file.title: file for file in self._own_files()}
+        cells = self.cells()
+        return [
+            Run(
+                dataset,
+                model,
+                size,
+                split,
+                self.seed,
+                self.protocol,
+                encoder=self.encoder if MODELS[model].uses_encoder else "",
+                own_data=files.get(dataset),
+            )
+            for split in range(self.splits)
+            for dataset, model, size in cells
+            if size > 0 or split == 0  # without training, all splits are the same
+        ]
 
     def rows(self, progress: bool = True, warn: bool = True) -> pd.DataFrame:
         """The current rows, after training the missing and stale ones if `train` is true.
 
         `warn=False` is for callers who themselves say what is stale or missing.
         """
-        found = self.survey()
-        if self.train and not all(row for row, _ in found.values()):
-            complete(list(found), self.store, self.device, self.scheduler, progress)
-            found = self.found = {run: self.store.find(run, warn=False) for run in found}
-        if warn:
-            for notice in Progress.of([self]).notices():
-                warnings.warn(notice, RowsWarning, stacklevel=2)
-        metrics = {dataset: self.benchmark(dataset).metric_name for dataset in self.datasets}
-        rows = [row | {"metric": metrics[run.dataset]} for run, (row, _) in found.items() if row]
-        return pd.DataFrame(rows, columns=COLUMNS).astype({"score": float, "seconds": float})
-
-    def survey(self) -> dict[Run, Found]:
-        """Looks at the rows, the code and the data anew."""
-        self.store = RowStore(self.results_dir)
-        self.found = {run: self.store.find(run) for run in self.runs()}
-        return self.found
+        return rows_of([self], progress, warn)
 
     def missing(self) -> list[Run]:
         """The runs without a current row."""
-        return [run for run, found in self.survey().items() if not found.row]
+        return [run for run, lookup in self.look_up().items() if not lookup.row]
+
+    def look_up(self, origins: Origins | None = None) -> dict[Run, Lookup]:
+        """Looks at the rows anew, and without `origins` also at the code and the data."""
+        self.store = RowStore(self.results_dir, origins)
+        self.lookups = {run: self.store.find(run) for run in self.runs()}
+        return self.lookups
+
+    def _own_files(self) -> list[OwnFile]:
+        return [load_file(path) for path in self._sources.values() if isinstance(path, Path)]
+
+
+def rows_of(studies: Sequence[Study], progress: bool = True, warn: bool = True) -> pd.DataFrame:
+    """`Study.rows` for several at once. A run that several of them name comes once."""
+    origins = Origins()
+    rows = {}
+    for study in studies:
+        lookups = study.look_up(origins)
+        if study.train and not all(lookup.row for lookup in lookups.values()):
+            complete(list(lookups), study.store, study.device, study.scheduler, progress)
+            lookups.update({run: study.store.find(run, warn=False) for run in lookups})
+        for run, (row, _) in lookups.items():
+            if row:
+                rows[run] = row | {"metric": run.benchmark.metric_name, "verified": "origin" in row}
+    if warn:
+        for notice in Progress.of(studies).notices():
+            warnings.warn(notice, RowsWarning, stacklevel=3)
+    return pd.DataFrame(rows.values(), columns=COLUMNS).astype({"score": float, "seconds": float})
 
 
 class Progress(NamedTuple):
@@ -165,40 +191,71 @@ class Progress(NamedTuple):
     asked: int
     core_minutes: float
     stale: dict[str, list[Run]]  # by the cause
+    unverified: list[Run]
     folders: list[Path]
 
     @classmethod
     def of(cls, studies: Iterable[Study]) -> "Progress":
         """A run that several studies name counts once."""
-        studies = list(studies)
-        found: dict[Run, Found] = {}
+        studies, origins = list(studies), Origins()
+        lookups: dict[Run, Lookup] = {}
         for study in studies:
-            found |= study.survey() if study.found is None else study.found
-        seconds = [row["seconds"] for row, _ in found.values() if row]
+            lookups |= study.look_up(origins) if study.lookups is None else study.lookups
+        rows = {run: row for run, (row, _) in lookups.items() if row}
         stale = defaultdict(list)
-        for run, (_, cause) in found.items():
+        for run, (_, cause) in lookups.items():
             if cause:
                 stale[cause].append(run)
-        folders = list(dict.fromkeys(study.store.folder for study in studies))
-        return cls(len(seconds), len(found), sum(seconds) / 60, dict(stale), folders)
+        return cls(
+            done=len(rows),
+            asked=len(lookups),
+            core_minutes=sum(row["seconds"] for row in rows.values()) / 60,
+            stale=dict(stale),
+            unverified=[run for run, row in rows.items() if "origin" not in row],
+            folders=list(dict.fromkeys(study.store.folder for study in studies)),
+        )
 
     def notices(self) -> list[str]:
-        notices = []
-        for cause, runs in self.stale.items():
-            models = ", ".join(dict.fromkeys(run.model for run in runs))
-            datasets = ", ".join(dict.fromkeys(run.dataset for run in runs))
-            count = "1 run is" if len(runs) == 1 else f"{len(runs):,} runs are"
-            notices.append(f"{count} stale, and left out ({models} on {datasets}): {cause}.")
+        notices = [
+            f"{_count(runs)} stale, and left out ({_names(runs)}): {cause}."
+            for cause, runs in self.stale.items()
+        ]
+        if self.unverified:
+            notices.append(
+                f"{_count(self.unverified)} unverified ({_names(self.unverified)}): rows of "
+                "release 0.1 don't say which code made them. To check, train into another folder."
+            )
         if self.asked and not self.done and not self.stale:
             notices.append(
                 f"Found no row of this study in {', '.join(map(str, self.folders))}. "
-                "Train its runs with train=True, or set results_dir. The project's own rows are "
-                "in a clone, and in the folder that `parcus init FOLDER` writes."
+                "Train its runs with train=True, or set results_dir or protocol. The project's own "
+                "rows are in a clone, and in the folder that `parcus init FOLDER` writes."
             )
         return notices
 
 
-def _sources(datasets: Any) -> dict[str, str | Path]:
+def known_models(models: str | Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(map(str, as_list(models))))
+    unknown = [name for name in names if name not in MODELS]
+    if unknown or not names:
+        raise ValueError(
+            f"Unknown models: {unknown or models!r}. For your own, give the file that defines "
+            f"them as variants_file. Valid values: {', '.join(MODELS)}."
+        )
+    return names
+
+
+def _count(runs: list[Run]) -> str:
+    return "1 run is" if len(runs) == 1 else f"{len(runs):,} runs are"
+
+
+def _names(runs: list[Run]) -> str:
+    models = ", ".join(dict.fromkeys(run.model for run in runs))
+    datasets = ", ".join(dict.fromkeys(run.dataset for run in runs))
+    return f"{models} on {datasets}"
+
+
+def _sources(datasets: PathLike | Sequence[PathLike]) -> dict[str, str | Path]:
     """Each dataset's name in the registry, or its file."""
     is_one_file = isinstance(datasets, str) and os.path.isfile(os.path.expanduser(datasets))
     sources: dict[str, str | Path] = {}
@@ -217,18 +274,18 @@ def _sources(datasets: Any) -> dict[str, str | Path]:
     return sources
 
 
-def _encoder(value: Any) -> str:
+def _encoder(value: object) -> str:
     name = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
     if not name or not (Path(name).is_dir() or re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name)):
         raise ValueError(f"encoder must be a Hugging Face name or a folder, not {value!r}.")
     return name
 
 
-def _scheduler(value: Any) -> str | int | None:
+def _scheduler(value: object) -> str | int | None:
     if value is None or str(value).lower() in ("", "none"):
         return None
-    if str(value).isdecimal() and int(value) > 0:
-        return int(value)
+    if str(value).isdecimal() and int(str(value)) > 0:
+        return int(str(value))
     if isinstance(value, str) and re.fullmatch(r"\S+:\d+", value):
         return value
     raise ValueError(

@@ -1,21 +1,21 @@
 """What a recipe gets (one split's data) and what it gives back (scores)."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from functools import lru_cache
-from pathlib import Path
 from statistics import fmean
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
-from parcus.encoding.cache import VectorCache
+from parcus.encoding.cache import VectorCache, in_memory
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
-from parcus.encoding.pretrained import load_pretrained
+from parcus.encoding.pretrained import Pretrained, load_pretrained
 from parcus.encoding.tokens import Tokens
 from parcus.models.texts import Texts
 from parcus.training import search
@@ -57,7 +57,7 @@ class Trial:
     def encoder(self) -> Encoder:
         return load_encoder(self.encoder_name, self.layers, self.device, self.prose)
 
-    def pretrained(self) -> tuple[Any, Any]:
+    def pretrained(self) -> Pretrained:
         """The encoder's tokenizer, and a network of its own to fine-tune."""
         return load_pretrained(self.encoder_name)
 
@@ -71,12 +71,11 @@ class Trial:
         shared |= examples is self.parts.test or examples is self.benchmark.load().validation
         masked = masked and self.benchmark.relevant_lines is not None
         load = _load if shared else _load.__wrapped__
-        folder = VectorCache(self.encoder).folder
-        return load(tuple(examples), self.benchmark, self.encoder, masked, folder)
+        return load(tuple(examples), self.benchmark, self.encoder, masked)
 
     def labels(self, examples: Sequence[Example]) -> Tensor:
         """Class numbers or, where a text can have several, texts × classes."""
-        if not self.benchmark.has_several_labels:
+        if not self.benchmark.is_multilabel:
             return labels_of(examples)
         return torch.tensor([[c in x.label for c in range(self.classes)] for x in examples])
 
@@ -99,7 +98,7 @@ class Recipe:
     revision: ClassVar[int] = 1  # raising it makes all rows stale, for a change that no probe sees
     uses_encoder: ClassVar[bool] = True
     prose: ClassVar[bool] = False  # the paper's models encode each line alone
-    takes_several_labels: ClassVar[bool] = False
+    takes_multilabel: ClassVar[bool] = False
 
     def run(self, trial: Trial) -> Outcome:
         raise NotImplementedError
@@ -124,10 +123,13 @@ class Recipe:
 
     def settings(self) -> dict[str, Any]:
         """A field with `repr=False` is left out, so adding one keeps the old rows."""
-        values = asdict(self)
-        shown = {x.name: values[x.name] for x in fields(self) if x.repr}
-        named = {name: getattr(value, "__name__", value) for name, value in shown.items()}
-        return {"recipe": type(self).__name__, "revision": self.revision, **named}
+        settings = {"recipe": type(self).__name__, "revision": self.revision}
+        for name in (x.name for x in fields(self) if x.repr):
+            value = getattr(self, name)
+            if isinstance(value, type):
+                value = value.__name__
+            settings[name] = asdict(value) if is_dataclass(value) else value  # type: ignore[arg-type]
+        return settings
 
 
 def labels_of(examples: Sequence[Example]) -> Tensor:
@@ -148,7 +150,7 @@ def pack(
     """Applies the benchmark's placeholders and, if `masked`, its sentence mask."""
     vectors, marks, ids = [], [], []
     for example, tokens in zip(examples, encoded, strict=True):
-        kept: Any = slice(None)
+        kept: slice | NDArray[np.bool_] = slice(None)
         if masked and benchmark.relevant_lines:
             kept = tokens.within(benchmark.relevant_lines(example.text))
         x = tokens.vectors
@@ -163,6 +165,7 @@ def pack(
 
 @lru_cache(maxsize=2)
 def _load(
-    examples: tuple[Example, ...], benchmark: Benchmark, encoder: Encoder, masked: bool, _at: Path
+    examples: tuple[Example, ...], benchmark: Benchmark, encoder: Encoder, masked: bool
 ) -> Texts:
-    return pack(examples, VectorCache(encoder).encode(texts_of(examples)), benchmark, masked)
+    cache = in_memory(encoder) if benchmark.is_private else VectorCache(encoder)
+    return pack(examples, cache.encode(texts_of(examples)), benchmark, masked)

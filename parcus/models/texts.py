@@ -86,8 +86,8 @@ class Texts:
     def sum(self, values: Tensor) -> Tensor:
         """Add up a row of values a token into a row a text."""
         # A product, since scattered additions are slow on a CPU and unordered on a GPU.
-        members = self.owners == torch.arange(len(self), device=self.owners.device)[:, None]
-        return members.to(values.dtype) @ values
+        membership = self.owners == torch.arange(len(self), device=self.owners.device)[:, None]
+        return membership.to(values.dtype) @ values
 
     def mean(self, values: Tensor) -> Tensor:
         return self.sum(values) / self.lengths.clamp(min=1)[:, None]
@@ -95,9 +95,13 @@ class Texts:
     def pooled(self, weights: Tensor) -> Self:
         """Each text as one token: its tokens' weighted sum."""
         table = self.table.float()
-        sums = F.embedding_bag(
-            self.rows, table, self.starts, mode="sum", per_sample_weights=weights
-        )
+        if table.device.type == "mps":  # which lacks embedding_bag before torch 2.13
+            sums = table.new_zeros(len(self), self.dimensions)
+            sums.index_add_(0, self.owners, table[self.rows] * weights[:, None])
+        else:
+            sums = F.embedding_bag(
+                self.rows, table, self.starts, mode="sum", per_sample_weights=weights
+            )
         share = torch.zeros_like(sums[:, 0]).index_add(0, self.owners, self.highlighted)
         rows = torch.arange(len(self), device=sums.device)
         share = share / self.lengths.clamp(min=1)

@@ -2,57 +2,79 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from parcus.plus.learning import minimise, surprise
-
-# Prior spreads, in log units: of the terms' common scale, and of each term's own weight.
-SCALE_SPREAD, TERM_SPREAD = 0.7, 0.5
-BIAS_SPREAD = 1.0
+from parcus.lbfgs import minimise
+from parcus.plus.likelihood import Likelihood, base_rate_logit
+from parcus.plus.settings import (
+    BIAS_DEVIATION,
+    COMMON_BIAS_DEVIATION,
+    F1_SHARPNESS,
+    PSEUDO_COUNT,
+    SCALE_DEVIATION,
+    TERM_DEVIATION,
+)
 
 
 def weigh_terms(
-    terms: Tensor, members: Tensor, counted: Tensor, prior: Tensor, several: bool
+    terms: Tensor, targets: Tensor, sample_weight: Tensor, prior: Tensor, likelihood: Likelihood
 ) -> tuple[Tensor, Tensor]:
     """Positive weights for `terms` (texts × classes × terms), and each class's bias.
 
     With few texts the weights stay near `prior`, which is in units of each term's spread.
     """
-    mean = torch.einsum("n,nct->ct", counted, terms) / counted.sum()
-    if several:  # a common class should keep its lead
-        mean = mean.mean(0).expand_as(mean)
-    centred = terms - mean
-    rivals = 0 if several else centred.mean(1, keepdim=True)
-    spread = (centred - rivals).square().mean((0, 1)).sqrt()
-    unit = torch.where(spread > 1e-6, prior / spread, 0)
-    asked = members.any(0) | several  # no text can speak for a class that has only a description
-    share = (counted @ members).mean() / counted.sum()
-    offset = share.clamp(1e-3, 1 - 1e-3).logit() * several
+    sample_weight = likelihood.balanced(targets, sample_weight)
+    mean = torch.einsum("n,nct->ct", sample_weight, terms) / sample_weight.sum()
+    if likelihood.multilabel:
+        mean = mean.mean(0).expand_as(mean)  # a common class should keep its lead
+        contrasts = terms - mean
+        base_rate = base_rate_logit(targets, sample_weight)
+    else:
+        contrasts = (terms - mean) - (terms - mean).mean(1, keepdim=True)
+        base_rate = terms.new_zeros(())
+    spread = contrasts.square().mean((0, 1)).sqrt()
+    prior_weights = torch.where(spread > 1e-6, prior / spread, 0)
+    # No text can speak for a class that none has.
+    is_tested = targets.any(0) | likelihood.multilabel
     sizes = [1, len(prior), terms.shape[1], 1]
 
     def parameters(x: Tensor) -> tuple[Tensor, Tensor]:
-        scale, own, bias, common = x.split(sizes)
-        weights = unit * (SCALE_SPREAD * scale + TERM_SPREAD * own).exp()
-        return weights, offset + BIAS_SPREAD * bias + 2 * common * several
+        scale, each_term, each_class, all_classes = x.split(sizes)
+        weights = prior_weights * (SCALE_DEVIATION * scale + TERM_DEVIATION * each_term).exp()
+        bias = base_rate + BIAS_DEVIATION * each_class
+        if likelihood.multilabel:
+            bias = bias + COMMON_BIAS_DEVIATION * all_classes
+        return weights, bias
 
     def loss(x: Tensor) -> Tensor:
         weights, bias = parameters(x)
-        logits = (centred @ weights + bias)[:, asked]
-        misfit = counted @ surprise(logits, members[:, asked], several)
-        return (misfit + x.square().sum() / 2) / len(terms)
+        logits = (terms - mean) @ weights + bias
+        cross_entropy = likelihood.cross_entropy(logits[:, is_tested], targets[:, is_tested])
+        return (sample_weight @ cross_entropy + x.square().sum() / 2) / len(terms)
 
-    weights, bias = parameters(minimise(loss, sum(sizes)))
+    weights, bias = parameters(minimise(loss, terms.new_zeros(sum(sizes))))
     return weights, bias - mean @ weights
+
+
+def label_log_prior(targets: Tensor, is_sampled: Tensor) -> Tensor:
+    """From the classes' shares among the texts that were drawn at random, smoothed.
+
+    A class that has only a description is taken to be as common as the rarest of the others.
+    """
+    counts, is_labelled = targets[is_sampled].sum(0), targets.any(0)
+    if is_labelled.any():
+        counts = counts.where(is_labelled, counts[is_labelled].min())
+    smoothed = counts + PSEUDO_COUNT
+    return (smoothed / smoothed.mean()).log()
 
 
 def best_shift(logits: Tensor, labels: Tensor) -> Tensor:
     """The change of bias that maximises a smoothed macro-F1. Few texts move it only a little."""
-    truth = F.one_hot(labels, logits.shape[1]).double()
-    present = truth.any(0)
+    truth = torch.nn.functional.one_hot(labels, logits.shape[1]).double()
+    is_present = truth.any(0)
 
     def loss(shift: Tensor) -> Tensor:
-        chosen = (8 * (logits + shift)).softmax(1)
-        f1 = 2 * (chosen * truth).sum(0)[present] / (chosen + truth).sum(0)[present]
+        chosen = (F1_SHARPNESS * (logits + shift)).softmax(1)
+        f1 = 2 * (chosen * truth).sum(0)[is_present] / (chosen + truth).sum(0)[is_present]
         return shift.square().sum() / len(labels) - f1.mean()
 
-    return minimise(loss, logits.shape[1])
+    return minimise(loss, torch.zeros(logits.shape[1]).double())

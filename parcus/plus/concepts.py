@@ -11,14 +11,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from parcus.models.texts import Texts
-from parcus.plus.evidence import Evidence
-from parcus.plus.learning import refine, whitener
-from parcus.plus.model import ParcusPlus, is_word, sums
-from parcus.plus.settings import PlusSettings
-
-MOST_TOKENS = 20_000  # that the refinement sees: longer texts are thinned out evenly
-SCALE = 1.5  # logits for each unit of match, while refining
-SPREAD = 3.5  # how far a match may move meanwhile
+from parcus.plus.model import BLOCK_TOKENS, ParcusPlus, is_word, sums
+from parcus.plus.optimising import refine, whitener
+from parcus.plus.settings import (
+    CONCEPT_DEVIATION,
+    CONCEPT_SCALE,
+    MOST_TOKENS,
+    TELLING_SHARE,
+    PlusSettings,
+)
+from parcus.plus.training_set import TrainingSet
 
 
 class Moments(NamedTuple):
@@ -29,10 +31,10 @@ class Moments(NamedTuple):
     gram: Tensor
     plain_count: Tensor  # of the tokens without a highlight
     plain: Tensor
-    marked_count: Tensor  # for each class, with long highlights discounted
-    marked: Tensor
+    highlighted_count: Tensor  # for each class, with long highlights discounted
+    highlighted: Tensor
     class_size: Tensor
-    typical: Tensor  # for each class, its texts' mean directions
+    class_total: Tensor  # for each class, of its texts' mean directions
 
     def __add__(self, other: "Moments") -> "Moments":  # type: ignore[override]
         return Moments(*map(torch.add, self, other))
@@ -41,157 +43,154 @@ class Moments(NamedTuple):
         return Moments(*map(torch.sub, self, other))
 
 
-class Concepts:
-    """Makes the `model`, and sets its concepts from any part of the texts."""
+class ConceptFitter:
+    """Makes the `model`, and sets its prototypes from any part of the texts."""
 
-    def __init__(self, evidence: Evidence, counted: Tensor, settings: PlusSettings) -> None:
-        self.evidence, self.counted, self.settings = evidence, counted, settings
-        texts, classes = evidence.texts, evidence.members.shape[1]
-        self.marks = evidence.usable_marks() & settings.use_highlights
-        self.marked_counts = sums(texts, self.marks.float()).double()
-        self.backed = self.marks.any(0)
-        self.model = ParcusPlus(texts.dimensions, classes, classes + int(self.backed.sum()))
-        usual = texts if len(texts.rows) else evidence.extras.descriptions
-        assert usual is not None
-        self._set_gates(usual)
-        self.model.centre.copy_(_mean_token(usual))
+    def __init__(self, data: TrainingSet, settings: PlusSettings) -> None:
+        self.data, self.settings = data, settings
+        texts, classes = data.texts, data.targets.shape[1]
+        self.highlights = data.usable_highlights() & settings.use_highlights
+        self.highlight_counts = sums(texts, self.highlights.float()).double()  # texts × classes
+        self.has_highlights = self.highlights.any(0)  # for each class
+        concepts = classes + int(self.has_highlights.sum())
+        self.model = ParcusPlus(texts.dimensions, classes, concepts).eval()
+        self.model.rescales.fill_(1)
+        usual_texts = texts if len(texts.rows) else data.descriptions
+        self.model.centre.copy_(_mean_token(usual_texts))
+        self._set_gates(usual_texts)
+
         stride = math.ceil(len(texts.rows) / MOST_TOKENS) or 1
-        places = torch.arange(len(texts.rows)) - texts.starts[texts.owners]
-        self._thinned = texts.keep(places % stride == 0)
+        positions = torch.arange(len(texts.rows)) - texts.starts[texts.owners]
+        self._thinned = texts.keep(positions % stride == 0)
         self._thinned_directions = self._directions(self._thinned.vectors)
-        self._names = self._telling_words()
+        self._described = self._description_directions()
 
-    def moments(self, which: Tensor) -> Moments:
+    def moments(self, indices: Tensor) -> Moments:
         """Of these texts."""
         classes, dimensions = self.model.sentence.shape
         shapes = [(), (dimensions,), (dimensions,) * 2, (), (dimensions,)]
         shapes += [(classes,), (classes, dimensions)] * 2
         zero = Moments(*(torch.zeros(shape, dtype=torch.float64) for shape in shapes))
-        return sum(self._block_moments(which), zero)
+        return sum(self._block_moments(indices), zero)
 
-    def solve(self, seen: Moments, counted: Tensor, trust: Tensor) -> None:
-        """`seen` are the moments of the `counted` texts; `trust` is in the descriptions."""
-        count = seen.tokens.clamp(min=1)
-        mean = seen.total / count
-        covariance = seen.gram / count - torch.outer(mean, mean)
-        if seen.tokens < 2:  # then only descriptions speak
+    def fit(self, moments: Moments, sample_weight: Tensor, description_weight: Tensor) -> None:
+        """`moments` are those of the texts that have a `sample_weight`."""
+        count = moments.tokens.clamp(min=1)
+        mean = moments.total / count
+        covariance = moments.gram / count - torch.outer(mean, mean)
+        if moments.tokens < 2:  # then only descriptions speak
             covariance = torch.eye(len(mean)).double() / len(mean)
-        plain = seen.plain / seen.plain_count.clamp(min=1)
-        white = whitener(covariance, self.settings.shrinkage)
-        prototypes = self._from_labels(seen, covariance, white, counted, trust, plain)
-        if self.backed.any():
-            prototypes = torch.cat([prototypes, self._from_highlights(seen, covariance, plain)])
+        plain = moments.plain / moments.plain_count.clamp(min=1)
+        prototypes = self._from_labels(
+            moments, covariance, plain, sample_weight, description_weight
+        )
+        if self.has_highlights.any():
+            prototypes = torch.cat([prototypes, self._from_highlights(moments, covariance, plain)])
         self.model.prototypes.copy_(prototypes)
         self.model.resting.copy_(prototypes @ plain)
 
-    def _from_highlights(self, seen: Moments, covariance: Tensor, plain: Tensor) -> Tensor:
+    def _from_highlights(self, moments: Moments, covariance: Tensor, plain: Tensor) -> Tensor:
         """Fisher's discriminant between a class's highlighted tokens and all plain ones."""
-        confidence = 1 + int(self.marks.sum()) / self.settings.half_shrinkage_at
-        white = whitener(covariance, self.settings.shrinkage / confidence)
-        marked = seen.marked / seen.marked_count.clamp(min=1e-9)[:, None]
-        prototypes = (marked - plain)[self.backed] @ white @ white.T
-        return prototypes / _spread(prototypes, covariance)
+        evidence = 1 + int(self.highlights.sum()) / self.settings.half_shrinkage_at
+        white = whitener(covariance, self.settings.shrinkage / evidence)
+        highlighted = moments.highlighted / moments.highlighted_count.clamp(min=1e-9)[:, None]
+        prototypes = (highlighted - plain)[self.has_highlights] @ white @ white.T
+        return prototypes / _deviation(prototypes, covariance)
 
     def _from_labels(
         self,
-        seen: Moments,
+        moments: Moments,
         covariance: Tensor,
-        white: Tensor,
-        counted: Tensor,
-        trust: Tensor,
         plain: Tensor,
+        sample_weight: Tensor,
+        description_weight: Tensor,
     ) -> Tensor:
         """Starts between a class's texts and its description, and learns which words decide."""
-        sizes = seen.class_size.relu()[:, None] * (seen.class_size > 1e-9)[:, None]
-        typical = seen.typical / sizes.clamp(min=1e-9) * (sizes > 0)
-        contrasts = typical - typical.sum(0) / (sizes > 0).sum().clamp(min=2)
-        named = self.settings.description_weight * trust[:, None] * F.normalize(self._names @ white)
-        start = sizes.sqrt() / 2 * F.normalize(contrasts @ white) + named
+        white = whitener(covariance, self.settings.shrinkage)
+        has_texts = moments.class_size[:, None] > 1e-9
+        sizes = moments.class_size[:, None].where(has_texts, 0)
+        class_means = (moments.class_total / sizes).where(has_texts, 0)
+        contrasts = class_means - class_means.sum(0) / has_texts.sum().clamp(min=2)
+        start = sizes.sqrt() / 2 * F.normalize(contrasts @ white)
+        start += description_weight[:, None] * F.normalize(self._described @ white)
+
         # In these units, a row of length 1 moves a usual token's match by about 1 at most.
         white = white / (covariance @ white * white).sum().clamp(min=1e-12).sqrt()
-        start = start / _spread(start @ white.T, covariance)
-        texts, pooler = self._thinned, self._pooler
+        start = start / _deviation(start @ white.T, covariance)
+        texts = self._thinned
 
         def logits_of(rows: Tensor) -> Tensor:
             prototypes = rows @ white.T
             matches = self._thinned_directions @ prototypes.float().T - (prototypes @ plain).float()
-            parts = pooler.gated(matches, texts.owners, texts.lengths, partial(sums, texts))
-            return SCALE * sums(texts, parts).double()
+            parts = self.model.gated(matches, texts.owners, texts.lengths, partial(sums, texts))
+            return CONCEPT_SCALE * sums(texts, parts).double()
 
-        evidence = self.evidence
-        labels = (evidence.members, evidence.balanced(counted), evidence.several)
-        return refine(logits_of, start, SPREAD, *labels, self.settings.steps) @ white.T
+        steps = self.settings.steps
+        return (
+            refine(logits_of, start, CONCEPT_DEVIATION, self.data, sample_weight, steps) @ white.T
+        )
 
-    def _set_gates(self, usual: Texts) -> None:
-        """The more words people highlight in a text, the lower the knee."""
+    def _set_gates(self, usual_texts: Texts) -> None:
+        """The more words matter in a text, the lower the knee."""
         highest, lowest = self.settings.knee
-        length = max(1, len(usual.rows) / len(usual))
-        counts = self.marked_counts[self.marked_counts > 0]
-        marks_a_text = (length / 10, counts.mean().item() if len(counts) else 1)
-        knees = [max(highest - math.log(marks), lowest) for marks in marks_a_text]
-        classes = len(self.backed)
-        self._pooler = ParcusPlus(1, classes)  # the gates of the concepts from labels alone
-        for model in (self.model, self._pooler):
-            model.sharpness.fill_(self.settings.sharpness)
-            model.usual_length.fill_(length)
-            model.knee[:classes], model.knee[classes:] = knees
+        length = max(1, len(usual_texts.rows) / len(usual_texts))
+        counts = self.highlight_counts[self.highlight_counts > 0]
+        highlighted = counts.mean().item() if len(counts) else 1
+        classes = len(self.has_highlights)
+        self.model.knee[:classes] = max(highest - math.log(length * TELLING_SHARE), lowest)
+        self.model.knee[classes:] = max(highest - math.log(highlighted), lowest)
+        self.model.sharpness.fill_(self.settings.sharpness)
+        self.model.usual_length.fill_(length)
 
     def _directions(self, x: Tensor) -> Tensor:
         """Centred unit vectors. A placeholder stays zero."""
-        return F.normalize(x - self.model.centre.float()) * is_word(x)
+        return F.normalize(x - self.model.centre.float()).where(is_word(x), 0)
 
-    def _telling_words(self) -> Tensor:
-        """Each description's direction, mostly from the words that the other descriptions lack."""
-        texts = self.evidence.extras.descriptions
-        if texts is None or not len(texts.rows):
-            return torch.zeros_like(self.model.sentence)
-        directions = self._directions(texts.vectors)
-        nearest = directions.new_zeros(len(directions), len(texts))
-        for place, (start, length) in enumerate(zip(texts.starts, texts.lengths, strict=True)):
-            if length:
-                own = directions[start : start + length]
-                nearest[:, place] = (directions @ own.T).amax(1) * (texts.owners != place)
-        commonness = nearest.topk(min(3, len(texts) - 1) or 1).values.mean(1, keepdim=True)
-        return sums(texts, directions * (-10 * commonness).exp()).double()
+    def _description_directions(self) -> Tensor:
+        """Each description's mean token, without what they all share."""
+        descriptions, is_described = self.data.descriptions, self.data.is_described[:, None]
+        means = F.normalize(sums(descriptions, self._directions(descriptions.vectors)))
+        if is_described.sum() > 1:
+            means -= means.sum(0) / is_described.sum()
+        return means.where(is_described, 0).double()
 
-    def _block_moments(self, which: Tensor) -> Iterator[Moments]:
-        if not len(which):
+    def _block_moments(self, indices: Tensor) -> Iterator[Moments]:
+        if not len(indices):
             return
-        texts = self.evidence.texts
+        texts, sample_weight = self.data.texts, self.data.sample_weight
         numbered = replace(texts, ids=torch.arange(len(texts.rows)))  # to find each token's marks
-        discounts = self.marked_counts.clamp(min=1) ** -self.settings.length_discount
-        for place, block in numbered.select(which).blocks(4096):
-            rows = which[place]
-            owners, marks = rows[block.owners], self.marks[block.ids]
+        discounts = self.highlight_counts.clamp(min=1) ** -self.settings.length_discount
+        for where, block in numbered.select(indices).blocks(BLOCK_TOKENS):
+            rows = indices[where]
+            owners, highlights = rows[block.owners], self.highlights[block.ids]
             directions = self._directions(block.vectors)
-            weights = is_word(directions) * self.counted[owners, None]
-            plain, marked = (
-                weights * ~marks.any(1, keepdim=True),
-                weights * marks * discounts[owners],
+            weights = sample_weight[owners, None].where(is_word(directions), 0)
+            plain = weights.where(~highlights.any(1, keepdim=True), 0)
+            highlighted = (weights * discounts[owners]).where(highlights, 0)
+            targets = self.data.targets[rows] * sample_weight[rows, None]
+            moments = Moments(
+                tokens=is_word(directions).sum(),
+                total=directions.sum(0),
+                gram=directions.T @ directions,
+                plain_count=plain.sum(),
+                plain=(plain.float().T @ directions)[0],
+                highlighted_count=highlighted.sum(0),
+                highlighted=highlighted.float().T @ directions,
+                class_size=targets.sum(0),
+                class_total=targets.float().T @ F.normalize(block.sum(directions)),
             )
-            members = self.evidence.members[rows] * self.counted[rows, None]
-            found = Moments(
-                is_word(directions).sum(),
-                directions.sum(0),
-                directions.T @ directions,
-                plain.sum(),
-                (plain.float().T @ directions)[0],
-                marked.sum(0),
-                marked.float().T @ directions,
-                members.sum(0),
-                members.float().T @ F.normalize(block.sum(directions)),
-            )
-            yield Moments(*(part.double() for part in found))
+            yield Moments(*(part.double() for part in moments))
 
 
 def _mean_token(texts: Texts) -> Tensor:
     """Without the placeholders."""
     total, count = torch.zeros(texts.dimensions, dtype=torch.float64), 0
-    for _, block in texts.blocks(4096):
+    for _, block in texts.blocks(BLOCK_TOKENS):
         total += block.vectors.sum(0)
         count += int(is_word(block.vectors).sum())
     return total / max(count, 1)
 
 
-def _spread(prototypes: Tensor, covariance: Tensor) -> Tensor:
+def _deviation(prototypes: Tensor, covariance: Tensor) -> Tensor:
+    """Of the tokens' matches with each prototype."""
     return (prototypes @ covariance * prototypes).sum(1, keepdim=True).clamp(min=1e-18).sqrt()

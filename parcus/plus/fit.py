@@ -1,116 +1,187 @@
 """Fits parcus-plus: each term on all texts, and the terms' weights on texts held out from them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from tqdm.auto import tqdm
 
 from parcus.models.texts import Texts
 from parcus.plus.calibration import best_shift, weigh_terms
-from parcus.plus.concepts import Concepts
-from parcus.plus.evidence import Evidence, Extras
-from parcus.plus.folds import Learner, Test
-from parcus.plus.learning import probabilities
-from parcus.plus.model import ParcusPlus
-from parcus.plus.review import Record, closeness, confidence, decisions
-from parcus.plus.settings import DEFAULTS as DEFAULTS
-from parcus.plus.settings import PlusSettings as PlusSettings
-
-# The weights of the terms: from highlights, from labels, and the sentence term.
-WITHOUT_HIGHLIGHTS = (0.0, 0.15, 0.45)  # the prior, in units of each term's spread
-UNTESTED = (0.6, 0.3, 10.0)  # where too few labels test them
-UNTESTED_SEVERAL, UNTESTED_BIAS = (0.6, 1.0, 10.0), -7.0
-FEWEST = 8  # held-out texts. Fewer only spoil what the descriptions say
-
-Labelled = tuple[Texts, Tensor]
+from parcus.plus.concepts import ConceptFitter, Moments
+from parcus.plus.model import BLOCK_TOKENS, ParcusPlus, sentence_vectors, sums
+from parcus.plus.review import HeldOut, closeness
+from parcus.plus.sentence import fit_sentence
+from parcus.plus.settings import (
+    DEFAULTS,
+    DESCRIPTIONS_WORTH,
+    FOLDS,
+    LIKENESS,
+    WITHOUT_HIGHLIGHTS,
+    PlusSettings,
+)
+from parcus.plus.training_set import TrainingSet
 
 
-class Fitted(NamedTuple):
-    model: ParcusPlus
-    record: Record
+class Scored(NamedTuple):
+    """Some texts under a model whose terms aren't weighed yet."""
+
+    terms: Tensor  # texts × classes × (from highlights, from labels, the sentence term)
+    targets: Tensor
+    sample_weight: Tensor
+    closeness: Tensor
+    is_held_out: Tensor
 
 
-def fit_plus(
-    texts: Texts,
-    labels: Tensor,
-    validation: Labelled | None = None,
+def fit_plus(texts: Texts, labels: Tensor, settings: PlusSettings = DEFAULTS) -> ParcusPlus:
+    """From labels and highlights alone, with the classes equally likely."""
+    model, _ = fit(TrainingSet.of(texts, labels), settings=settings)
+    return model
+
+
+def fit(
+    data: TrainingSet,
+    validation: TrainingSet | None = None,
+    log_prior: Tensor | None = None,
     settings: PlusSettings = DEFAULTS,
-    text_weights: Tensor | None = None,
-) -> ParcusPlus:
-    """From labels and highlights alone."""
-    return fit_with(Extras(), texts, labels, validation, settings, text_weights).model
+) -> tuple[ParcusPlus, HeldOut]:
+    """`log_prior` is added to the logits of equally likely classes. Nothing is random."""
+    data = replace(data, sample_weight=data.sample_weight.where(data.texts.lengths > 0, 0))
+    fitter = _TermFitter(data, settings)
+    model, likelihood = fitter.model, data.likelihood
 
-
-@torch.enable_grad()
-def fit_with(
-    extras: Extras,
-    texts: Texts,
-    labels: Tensor,
-    validation: Labelled | None = None,
-    settings: PlusSettings = DEFAULTS,
-    text_weights: Tensor | None = None,
-) -> Fitted:
-    """`labels` are class numbers or, for several a text, texts × classes. Nothing is random."""
-    several = labels.dim() == 2
-    described = len(extras.descriptions) if extras.descriptions else 0
-    classes = labels.shape[1] if several else described or int(labels.max()) + 1
-    evidence = Evidence(texts, _members(labels, classes), several, extras)
-    counted = torch.ones(len(labels)).double() if text_weights is None else text_weights
-    learner = Learner(evidence, counted * (texts.lengths > 0), settings)
-    tests = list(learner.cross_validate())
-    learner.learn_all()
+    parts = list(fitter.cross_validate())
+    fitter.fit_all()
+    if data.is_described.any():
+        parts.append(fitter.score_descriptions())
     if validation:
-        tests.append(learner.test(validation[0], _members(validation[1], classes)))
-    if extras.log_odds is not None:
-        learner.model.bias.copy_(extras.log_odds)
-        learner.model.prior.copy_(extras.log_odds)
-    is_too_few = evidence.names.any() and sum(len(test.terms) for test in tests) < FEWEST
-    if not tests or is_too_few:
-        return Fitted(learner.model, _untested(learner, tests))
-    return Fitted(learner.model, _calibrate(learner, tests, bool(validation)))
+        parts.append(fitter.score(validation.texts, validation.targets))
+    scored = Scored(*map(torch.cat, zip(*parts, strict=True)))
+
+    prior = _prior_weights(fitter.concepts)
+    weights, bias = weigh_terms(
+        scored.terms, scored.targets, scored.sample_weight, prior, likelihood
+    )
+    fitter.apply(weights)
+    if likelihood.multilabel:
+        model.prior.copy_(((scored.targets.sum(0) + 0.5) / (len(scored.targets) + 1)).logit())
+    elif validation:
+        bias += best_shift(parts[-1].terms @ weights + bias, validation.targets.argmax(1))
+        model.prior.copy_((validation.targets.sum(0) + 0.5).log())
+    model.bias.copy_(bias)
+    if log_prior is not None:
+        model.bias += log_prior
+        model.prior += log_prior
+
+    held_out = Scored(*(column[scored.is_held_out] for column in scored))
+    probabilities = likelihood.probabilities(held_out.terms @ weights + model.bias)
+    is_right = (likelihood.decisions(probabilities) == held_out.targets).all(1)
+    near = held_out.closeness
+    if len(near) < FOLDS:  # too few to say what is familiar
+        near = torch.cat([near, closeness(data.unlabelled, fitter.class_means)])
+    confidence = likelihood.confidence(probabilities)
+    return model, HeldOut(fitter.class_means, near, confidence, is_right.double())
 
 
-def _calibrate(learner: Learner, tests: list[Test], last_is_validation: bool) -> Record:
-    model, several = learner.model, learner.evidence.several
-    test = Test(*map(torch.cat, zip(*tests, strict=True)))
-    balanced = replace(learner.evidence, members=test.members).balanced(test.counted)
-    prior = _prior_weights(learner.concepts)
-    weights, bias = weigh_terms(test.terms, test.members, balanced, prior, several)
-    learner.weigh(weights)
-    if several:
-        model.prior += ((test.members.sum(0) + 0.5) / (len(test.members) + 1)).logit()
-    elif last_is_validation:
-        bias += best_shift(tests[-1].terms @ weights + bias, tests[-1].members.argmax(1))
-        model.prior += (tests[-1].members.sum(0) + 0.5).log()
-    model.bias += bias
-    chances = probabilities(test.terms @ weights + model.bias, several)
-    right = (decisions(chances, several) == test.members).all(1).double()
-    found = (test.closeness, confidence(chances, several), right)
-    return Record(learner.means, *(own[test.is_fair] for own in found))
+class _TermFitter:
+    """Sets the terms of its one `model` from any part of the texts, and scores others."""
+
+    def __init__(self, data: TrainingSet, settings: PlusSettings) -> None:
+        self.data, self.settings = data, settings
+        self.concepts = ConceptFitter(data, settings)
+        self.model = self.concepts.model
+        self._folds, self._always_trains = _folds(data, self.concepts.highlight_counts > 0)
+        # A fold's model is fitted on all the moments but that fold's.
+        held_out = [fold[~self._always_trains[fold]] for fold in self._folds]
+        self._fold_moments = list(map(self.concepts.moments, held_out))
+        is_rest = torch.ones_like(self._always_trains)
+        for indices in held_out:
+            is_rest[indices] = False
+        self._all_moments = sum(self._fold_moments, self.concepts.moments(is_rest.nonzero()[:, 0]))
+
+    def cross_validate(self) -> Iterator[Scored]:
+        data = self.data
+        folds = tqdm(self._folds, "Fitting", delay=10, leave=False, disable=None)
+        for fold, moments in zip(folds, self._fold_moments, strict=True):
+            is_held_out = ~self._always_trains[fold]
+            if self.settings.held_out:
+                sample_weight = data.sample_weight.index_fill(0, fold[is_held_out], 0)
+                self._fit(self._all_moments - moments, sample_weight)
+            else:
+                self.fit_all()
+            scored = self.score(data.texts.select(fold), data.targets[fold])
+            yield scored._replace(sample_weight=data.sample_weight[fold], is_held_out=is_held_out)
+
+    def fit_all(self) -> None:
+        self._fit(self._all_moments, self.data.sample_weight)
+
+    def score(self, texts: Texts, targets: Tensor) -> Scored:
+        terms, has_highlights = [], self.concepts.has_highlights
+        classes = len(has_highlights)
+        for _, block in texts.blocks(BLOCK_TOKENS):
+            matches, sentence = (sums(block, term) for term in self.model.terms(block))
+            from_highlights = torch.zeros_like(sentence)
+            from_highlights[:, has_highlights] = matches[:, classes:]
+            terms.append(torch.stack([from_highlights, matches[:, :classes], sentence], dim=-1))
+        near = closeness(sentence_vectors(texts), self.class_means)
+        ones = torch.ones_like(near)
+        return Scored(torch.cat(terms), targets, ones, near, is_held_out=ones.bool())
+
+    def score_descriptions(self) -> Scored:
+        """Each stands in for a text of its class, which would match it less well than it does."""
+        described = self.data.is_described.nonzero()[:, 0]
+        targets = torch.eye(len(self.data.is_described)).double()[described]
+        scored = self.score(self.data.descriptions.select(described), targets)
+        usual = scored.terms.mean((0, 1) if self.data.likelihood.multilabel else 0)
+        return scored._replace(
+            terms=LIKENESS * (scored.terms - usual),
+            sample_weight=scored.sample_weight * DESCRIPTIONS_WORTH / len(described),
+            is_held_out=~scored.is_held_out,
+        )
+
+    def apply(self, weights: Tensor) -> None:
+        from_highlights, from_labels, sentence = weights
+        own_class = torch.eye(len(self.model.bias), dtype=torch.float64)
+        blocks = [
+            from_labels * own_class,
+            from_highlights * own_class[self.concepts.has_highlights],
+        ]
+        self.model.weights.copy_(torch.cat(blocks))
+        self.model.sentence.mul_(sentence)
+
+    def _fit(self, moments: Moments, sample_weight: Tensor) -> None:
+        trust = self.data.description_trust(sample_weight)
+        description_weight = self.settings.description_weight * trust
+        self.concepts.fit(moments, sample_weight, description_weight)
+        term = fit_sentence(self.data, sample_weight, description_weight, self.settings)
+        self.model.sentence_centre.copy_(term.centre)
+        self.model.sentence.copy_(term.directions)
+        self.class_means = term.class_means
 
 
-def _untested(learner: Learner, tests: list[Test]) -> Record:
-    several = learner.evidence.several
-    learner.weigh(torch.tensor(UNTESTED_SEVERAL if several else UNTESTED).double())
-    learner.model.bias += UNTESTED_BIAS * several
-    learner.model.prior += UNTESTED_BIAS * several
-    near = [test.closeness[test.is_fair] for test in tests]
-    near.append(closeness(learner.evidence.unlabelled, learner.means))
-    nothing = torch.empty(0).double()
-    return Record(learner.means, torch.cat(near), nothing, nothing)
+def _folds(data: TrainingSet, is_highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Stratified folds, and the texts that no fold may remove: their class has no other like it."""
+    targets = data.targets.bool()
+    always_trains = (is_highlighted & (is_highlighted.sum(0) == 1)).any(1) | data.is_given_word
+    if not data.likelihood.multilabel:
+        always_trains |= (targets & (targets.sum(0) == 1) & ~data.is_described).any(1)
+    rarest_class = (targets / targets.sum(0).clamp(min=1)).argmax(1)
+    order = (2 * rarest_class + is_highlighted.any(1)).argsort(stable=True)
+    order = order[~data.is_given_word[order] & (data.texts.lengths[order] > 0)]
+    return [order[i::FOLDS] for i in range(min(FOLDS, len(order)))], always_trains
 
 
-def _members(labels: Tensor, classes: int) -> Tensor:
-    return (labels if labels.dim() == 2 else labels[:, None] == torch.arange(classes)).double()
-
-
-def _prior_weights(concepts: Concepts) -> Tensor:
-    """The highlights lead as far as their classes' texts have them."""
-    evidence, backed = concepts.evidence, concepts.backed
-    marked = (concepts.marked_counts > 0).sum() / evidence.members[:, backed].sum().clamp(min=1)
-    lead = min(1, 2 * marked.item()) * min(1, 2 * backed.double().mean().item())
-    lead = max(lead, 0.5 * evidence.is_hint.any().item())
+def _prior_weights(concepts: ConceptFitter) -> Tensor:
+    """The highlights lead once half of the classes have them, in half of their texts."""
+    data, has_highlights = concepts.data, concepts.has_highlights
+    texts = data.targets[:, has_highlights].sum().clamp(min=1)
+    share_of_texts = ((concepts.highlight_counts > 0).sum() / texts).item()
+    share_of_classes = has_highlights.double().mean().item()
+    lead = min(1, 2 * share_of_texts) * min(1, 2 * share_of_classes)
+    if data.is_given_word.any():  # they are meant, however few
+        lead = max(lead, 0.5)
     side = concepts.settings.side_weight
     with_highlights, without = torch.tensor([[1, side / 2, side], WITHOUT_HIGHLIGHTS]).double()
     return lead * with_highlights + (1 - lead) * without

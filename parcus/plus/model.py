@@ -1,7 +1,8 @@
 """parcus-plus: concepts that match words, and a decision that is a sum over the tokens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -9,9 +10,9 @@ from torch.nn import functional as F
 
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
+from parcus.plus.settings import HEADROOM, LONG_TEXT
 
-HEADROOM = 1.5  # a match counts up to this far above the knee
-LONG = 4  # times the usual length
+BLOCK_TOKENS = 4096
 TOKENS_AT_ONCE = 512  # so that a book is never held in float64
 
 AddUp = Callable[[Tensor], Tensor]  # from a row a token to a row a text
@@ -52,43 +53,51 @@ class ParcusPlus(TextModel):
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
 
+    @classmethod
+    def from_state(cls, state: Mapping[str, Tensor]) -> Self:
+        concepts, dimensions = state["prototypes"].shape
+        model = cls(dimensions, len(state["bias"]), concepts)
+        model.load_state_dict(state)
+        return model.eval()
+
     def matches(self, x: Tensor) -> Tensor:
         """Tokens × concepts, in standard deviations above an unhighlighted token."""
         centred = x.to(self.centre.dtype) - self.centre
         length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
-        return (centred @ self.prototypes.T / length - self.resting) * is_word(x)
+        return (centred @ self.prototypes.T / length - self.resting).where(is_word(x), 0)
 
     def gated(self, matches: Tensor, owners: Tensor, lengths: Tensor, add_up: AddUp) -> Tensor:
-        """Each token's part of each concept's pooled match."""
+        """Each token's part of each concept's pooled match, for the first concepts or all."""
         # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
         # Above it the gate levels off, so that one word doesn't outvote a long text.
         # In a text far longer than the training texts it is sharper, lest the evidence drown.
-        excess = (lengths / (LONG * self.usual_length)).clamp(min=1).log()
+        excess = (lengths / (LONG_TEXT * self.usual_length)).clamp(min=1).log()
         sharpness = (self.sharpness * (1 + excess / 2)).to(matches.dtype)[owners, None]
-        knee = self.knee.to(matches.dtype)
+        knee = self.knee[: matches.shape[1]].to(matches.dtype)
         gates = 1 / (1 + (sharpness * (knee - matches)).clamp(max=_steepest(matches)).exp())
         return matches.minimum(knee + HEADROOM) * gates / add_up(gates)[owners]
 
-    def spread(self, pulls: Tensor, totals: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:
-        """Each token's part of the sentence term, from its `pulls` and its text's summed vector."""
+    def sentence_parts(
+        self, products: Tensor, totals: Tensor, owners: Tensor, lengths: Tensor
+    ) -> Tensor:
+        """Each token's part of the sentence term, from its `products` with the directions."""
         norms = totals.norm(dim=1, keepdim=True).clamp(min=1e-12)
         distances = (totals / norms - self.sentence_centre).norm(dim=1, keepdim=True)
         centring = self.sentence @ self.sentence_centre / lengths[owners, None]
-        return (pulls / norms[owners] - centring) / distances.clamp(min=1e-6)[
-            owners
-        ] ** self.rescales
+        scale = distances.clamp(min=1e-6) ** self.rescales
+        return (products / norms[owners] - centring) / scale[owners]
 
     def terms(self, texts: Texts) -> tuple[Tensor, Tensor]:
         """Each token's part of each concept's match, and of each class's sentence term."""
-        matches, pulls = [], []
+        matches, products = [], []
         totals = self.centre.new_zeros(len(texts), texts.dimensions)
         for owners, x in pieces(texts):
             matches.append(self.matches(x))
-            pulls.append(x @ self.sentence.T)
+            products.append(x @ self.sentence.T)
             totals.index_add_(0, owners, x)
         where = (texts.owners, texts.lengths)
         concepts = self.gated(torch.cat(matches), *where, partial(sums, texts))
-        return concepts, self.spread(torch.cat(pulls), totals, *where)
+        return concepts, self.sentence_parts(torch.cat(products), totals, *where)
 
     def contributions(self, texts: Texts) -> Tensor:
         concepts, sentence = self.terms(texts)
@@ -100,10 +109,18 @@ class ParcusPlus(TextModel):
         add_up = partial(torch.sum, dim=0, keepdim=True)
         where = (owners, add_up(torch.ones_like(x[:, 0])))
         concepts = self.gated(self.matches(x), *where, add_up)
-        return concepts @ self.weights + self.spread(x @ self.sentence.T, add_up(x), *where)
+        return concepts @ self.weights + self.sentence_parts(x @ self.sentence.T, add_up(x), *where)
+
+    def concept_matches(self, x: Tensor) -> Tensor:
+        """To a user, a class has one concept: those from its labels and highlights together."""
+        return self.matches(x) @ self.weights.clamp(min=1e-12)
+
+    def concept_weights(self) -> Tensor:
+        """Those concepts × classes."""
+        return self.weights.sum(0).clamp(min=1e-12).diag()
 
     def forward(self, texts: Texts) -> Tensor:
-        blocks = [sums(block, self.contributions(block)) for _, block in texts.blocks(4096)]
+        blocks = [sums(block, self.contributions(block)) for _, block in texts.blocks(BLOCK_TOKENS)]
         return torch.where(texts.lengths[:, None] > 0, torch.cat(blocks) + self.bias, self.prior)
 
 

@@ -6,88 +6,96 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.plus.evidence import Evidence
-from parcus.plus.learning import refine, whitener
-from parcus.plus.settings import PlusSettings
+from parcus.plus.optimising import refine, whitener
+from parcus.plus.settings import (
+    EVENNESS_POWER,
+    PSEUDO_LABEL_SCALE,
+    ROUNDS,
+    SENTENCE_DEVIATION,
+    SENTENCE_SCALE,
+    PlusSettings,
+)
+from parcus.plus.training_set import TrainingSet
 
-SCALE = 8.0  # logits for each unit of cosine, while refining
-SPREAD = 0.4  # how far a direction may move meanwhile
-ROUNDS = 3  # of guessing the unlabelled texts' classes
-SURENESS = 20.0  # of those guesses: logits for each unit of cosine
-SKILLED = 0.3  # of the way from chance to perfect: from there on, guesses are fully trusted
-STRANGE = 0.1  # an unlabelled text is left out if it is less familiar than this share of labelled
 
-
-class Sentence(NamedTuple):
+class SentenceTerm(NamedTuple):
     centre: Tensor
     directions: Tensor
-    means: Tensor  # of each class's texts, at unit length: what is familiar
+    class_means: Tensor  # at unit length: what is familiar
 
 
 def fit_sentence(
-    evidence: Evidence, counted: Tensor, trust: Tensor, settings: PlusSettings
-) -> Sentence:
-    """A class starts at the mean of its texts, its description and the texts guessed to be its."""
-    weights = evidence.balanced(counted)
-    members, sentences = evidence.members * counted[:, None], evidence.sentences
-    sizes = members.sum(0)
-    unlabelled, belief = _usable(evidence, members)
-    belief *= evidence.trust_in_unlabelled(counted) * bool(len(unlabelled))
-    centre = _centre(evidence, weights, unlabelled, belief)
-    labelled = F.normalize(sentences - centre)
+    data: TrainingSet, sample_weight: Tensor, description_weight: Tensor, settings: PlusSettings
+) -> SentenceTerm:
+    """A class starts at the mean of its texts, its description and its pseudo-labelled texts."""
+    targets = data.targets * sample_weight[:, None]
+    balanced = data.likelihood.balanced(data.targets, sample_weight)
+    # In the centre, the descriptions and the pseudo-labels count as those of one class do.
+    described = description_weight / data.is_described.sum().clamp(min=1)
+    total = balanced @ data.sentences + described @ data.description_vectors
+    count = balanced.sum() + described.sum()
+    centre = total / count
+    white = _whitener(data, centre, sample_weight, settings)
+    descriptions = description_weight[:, None] * F.normalize(data.description_directions @ white)
 
-    class_means = members.T @ labelled / sizes.clamp(min=1e-9)[:, None]
-    own_mean = evidence.members @ class_means / evidence.members.sum(1, keepdim=True).clamp(min=1)
-    residuals = (labelled - own_mean) * weights.sqrt()[:, None]
-    texts = max(1, int((counted > 0).sum()))
-    covariance = residuals.T @ residuals / texts
-    white = whitener(covariance, settings.shrinkage + settings.sentence_ridge / texts)
-    white = white / white.square().sum(1).mean().sqrt()
-    labelled = labelled @ white
+    def whitened(sentences: Tensor) -> Tensor:
+        return F.normalize((sentences - centre) @ white)
 
-    named = settings.description_weight * trust[:, None]
-    known = members.T @ F.normalize(labelled) + named * F.normalize(evidence.centred_names @ white)
-    start, totals = F.normalize(known), members.T @ sentences + named * evidence.names / 2
-    if belief:
-        others = F.normalize((unlabelled - centre) @ white)
-        room = settings.unlabelled_weight * (sizes + named[:, 0])
-        for _ in range(ROUNDS):
-            guesses = (SURENESS * others @ start.T).softmax(1)
-            guesses = belief * guesses * (room / guesses.sum(0).clamp(min=1e-9)).clamp(max=1)
-            start = F.normalize(known + guesses.T @ others)
-        totals = totals + guesses.T @ unlabelled
+    unlabelled = data.unlabelled
+    room = settings.unlabelled_weight * (targets.sum(0) + description_weight)
+    pseudo_labels = unlabelled.new_zeros(len(unlabelled), len(room))
+    for _ in range(ROUNDS if len(unlabelled) else 0):
+        candidates = whitened(unlabelled)
+        directions = (
+            targets.T @ whitened(data.sentences) + descriptions + pseudo_labels.T @ candidates
+        )
+        pseudo_labels = _pseudo_labels(candidates @ F.normalize(directions).T, room)
+        weights = pseudo_labels.mean(1)
+        centre = (total + weights @ unlabelled) / (count + weights.sum())
+    start = F.normalize(
+        targets.T @ whitened(data.sentences) + descriptions + pseudo_labels.T @ whitened(unlabelled)
+    )
 
-    labels = (evidence.members, weights, evidence.several)
-    rows = refine(lambda rows: SCALE * labelled @ rows.T, start, SPREAD, *labels, settings.steps)
-    return Sentence(centre, rows @ white.T * settings.use_sentence, F.normalize(totals))
+    x = F.normalize(data.sentences - centre) @ white
+    directions = refine(
+        lambda rows: SENTENCE_SCALE * x @ rows.T,
+        start,
+        SENTENCE_DEVIATION,
+        data,
+        sample_weight,
+        settings.steps,
+    )
+    if not settings.use_sentence:
+        directions = torch.zeros_like(directions)
+    class_totals = targets.T @ data.sentences + pseudo_labels.T @ unlabelled
+    class_totals += description_weight[:, None] * data.description_vectors / 2
+    return SentenceTerm(centre, directions @ white.T, F.normalize(class_totals))
 
 
-def _centre(evidence: Evidence, weights: Tensor, unlabelled: Tensor, belief: float) -> Tensor:
-    total = weights.sum()
-    if not total:
-        return (unlabelled if len(unlabelled) > 1 else evidence.names).mean(0)
-    others = belief * min(len(unlabelled), 3 * total.item())
-    their_mean = unlabelled.sum(0) / max(len(unlabelled), 1)
-    return (weights @ evidence.sentences + others * their_mean) / (total + others)
+def _pseudo_labels(cosines: Tensor, room: Tensor) -> Tensor:
+    """Soft labels, texts × classes, that add up to each class's `room` at most.
 
-
-def _usable(evidence: Evidence, members: Tensor) -> tuple[Tensor, float]:
-    """The unlabelled texts that lie about as near a class as the labelled texts do.
-
-    With them comes a trust from 0 to 1: guesses that hardly beat chance would only mislead.
+    Where one class takes most of the texts, the others would get its fringes, and grow at its
+    cost. So the room shrinks with the evenness of the predicted classes.
     """
-    unlabelled, sentences = evidence.unlabelled, evidence.sentences
-    sizes = (members > 0).sum(0)
-    is_seen = (members[:, sizes > 1] > 0).any(1)
-    if not len(unlabelled) or not is_seen.any() or (sizes == 0).any():
-        return unlabelled, 1.0
-    totals = members.T @ sentences
-    # Each labelled text's cosine with each class's mean, as if it were no part of that.
-    products = sentences @ totals.T
-    lengths = (totals.square().sum(1) - 2 * members * products + members**2).clamp(min=1e-9).sqrt()
-    closeness, guessed = ((products - members) / lengths)[is_seen].max(1)
-    hits = (members[is_seen].gather(1, guessed[:, None]) > 0).double().mean().item()
-    chance = (members[is_seen] > 0).double().mean().item()
-    skill = (hits - chance) / max(1 - chance, 1e-9)
-    is_near = (unlabelled @ F.normalize(totals).T).amax(1) >= torch.quantile(closeness, STRANGE)
-    return unlabelled[is_near], min(1, max(0, skill) / SKILLED) ** 2
+    texts, classes = cosines.shape
+    largest_share = cosines.argmax(1).bincount().max() / texts
+    evenness = (1 - largest_share) / (1 - 1 / max(classes, 2))
+    soft_labels = (PSEUDO_LABEL_SCALE * cosines).softmax(1)
+    room = room * evenness**EVENNESS_POWER
+    return soft_labels * (room / soft_labels.sum(0).clamp(min=1e-9)).clamp(max=1)
+
+
+def _whitener(
+    data: TrainingSet, centre: Tensor, sample_weight: Tensor, settings: PlusSettings
+) -> Tensor:
+    """From how the texts vary within their classes."""
+    x, targets = F.normalize(data.sentences - centre), data.targets * sample_weight[:, None]
+    class_means = targets.T @ x / targets.sum(0).clamp(min=1e-9)[:, None]
+    expected = data.targets @ class_means / data.targets.sum(1, keepdim=True).clamp(min=1)
+    balanced = data.likelihood.balanced(data.targets, sample_weight)
+    residuals = (x - expected) * balanced.sqrt()[:, None]
+    texts = max(1, int((sample_weight > 0).sum()))
+    shrinkage = settings.shrinkage + settings.sentence_ridge / texts
+    white = whitener(residuals.T @ residuals / texts, shrinkage)
+    return white / white.square().sum(1).mean().sqrt()

@@ -3,16 +3,16 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 
-def arrivals(stream: Any) -> Iterator[list[tuple[int, bytes]]]:
+def arrivals(stream: BinaryIO) -> Iterator[list[tuple[int, bytes]]]:
     """The lines that have come so far, numbered from 1, without the blank ones.
 
     So a file is read in large batches, and a lone request is answered at once.
     """
     count, pending = 0, []
-    while block := stream.read1(2**17):
+    while block := stream.read1(2**17):  # type: ignore[attr-defined]
         pending.append(block)
         if b"\n" in block:
             *lines, rest = b"".join(pending).split(b"\n")
@@ -22,7 +22,7 @@ def arrivals(stream: Any) -> Iterator[list[tuple[int, bytes]]]:
         yield [(count + 1, last)]
 
 
-def json_lines(records: Iterable[Any]) -> bytes:
+def json_lines(records: Iterable[object]) -> bytes:
     # Half a surrogate pair has no UTF-8 form, and its backslash form is valid JSON.
     lines = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     return lines.encode("utf-8", "backslashreplace")
@@ -30,15 +30,16 @@ def json_lines(records: Iterable[Any]) -> bytes:
 
 def serve(predict: Callable[[list[str]], list[dict[str, Any]]]) -> int:
     """A line out for each line in, a bad one too. Returns the exit code: 1 if all were bad."""
-    kinds = set()
+    lines_in = lines_answered = 0
     for batch in arrivals(sys.stdin.buffer):
         texts = {row: _text_in(line) for row, line in batch}
         answers = iter(predict([text for text in texts.values() if text is not None]))
         lines = [_refusal(row) if text is None else next(answers) for row, text in texts.items()]
-        kinds |= {text is None for text in texts.values()}
+        lines_in += len(texts)
+        lines_answered += sum(text is not None for text in texts.values())
         sys.stdout.buffer.write(json_lines(lines))
         sys.stdout.buffer.flush()
-    return int(kinds == {True})
+    return 1 if lines_in and not lines_answered else 0
 
 
 def _text_in(line: bytes) -> str | None:

@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,27 +12,35 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Regex, Tokenizer, pre_tokenizers
 
-from .windows import Cut, Cutter, Window, batches, chunks, encodable, without
-from .words import WORD, by_word, deciding_words
+from .tokenizing import load_tokenizer
+from .windows import Cut, Cutter, Window, batches, chunks, without
+from .words import by_word, deciding_words
 
 FORMAT, KIND, INDEX = 1, "parcus-export", "export.json"
+INCOMING = ".incoming"  # holds a whole new export while it replaces an old one
 BATCH_TOKENS = 384  # so that a layer's values stay in the processor's cache
-_WORDS = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)
 
 Answer = dict[str, Any]
 
 
 class Model:
-    """Threads can share it. Each call encodes on `threads` cores: by default, all."""
+    """Threads can share it. Each call encodes on `threads` cores: by default, all.
 
-    def __init__(self, folder: str | os.PathLike[str], threads: int | None = None) -> None:
-        folder = Path(folder)
+    `default_words` gives the pattern of a word, for the first exports, which don't hold theirs.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        threads: int | None = None,
+        default_words: Callable[[], str] = lambda: r"\w+|\S",
+    ) -> None:
+        folder = Path(folder, INCOMING) if Path(folder, INCOMING).is_dir() else Path(folder)
         self.settings = settings = _checked_settings(folder)
         self.classes, self.threads = settings["classes"], threads or _cores()
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.encode_special_tokens = True  # a user's "[SEP]" is just text
+        self._words = re.compile(settings.get("words") or default_words())
+        tokenizer = load_tokenizer(folder / "tokenizer.json", settings["unknown"])
         self._cutter = Cutter(tokenizer, settings["room"], settings["prose"], settings["unknown"])
         self._encoder = _session(folder / "encoder.onnx")
         self._classifier = _session(folder / "classifier.onnx")
@@ -45,7 +54,7 @@ class Model:
             cuts = self._cutter.cut([without(text, self.settings["ignored"]) for text in chunk])
             groups = batches((window for cut in cuts for window in cut.windows), BATCH_TOKENS)
             with ThreadPoolExecutor(self.threads) as pool:
-                vectors = {x: own for found in pool.map(self._embed, groups) for x, own in found}
+                vectors = dict(pair for pairs in pool.map(self._embed, groups) for pair in pairs)
             for text, cut in zip(chunk, cuts, strict=True):
                 yield self._answer(
                     text, cut, cut.join(vectors, self.settings["dimensions"]), shares
@@ -57,17 +66,21 @@ class Model:
         [states] = self._encoder.run(None, {"ids": ids})
         return zip(batch, states[:, len(prefix) :][:, : len(batch[0])], strict=True)
 
-    def _answer(self, text: str, cut: Cut, vectors: NDArray[Any], with_shares: bool) -> Answer:
+    def _answer(
+        self, text: str, cut: Cut, vectors: NDArray[np.float16], with_shares: bool
+    ) -> Answer:
         # A zero vector stands for no token, since a graph can't take an empty input.
         given = vectors if len(vectors) else np.zeros((1, vectors.shape[1]), np.float16)
-        chances, chosen, needs_review, pulls = self._classifier.run(None, {"vectors": given})
-        spans = [span for _, span in _WORDS.pre_tokenize_str(encodable(text))]
+        probabilities, chosen, needs_review, token_shares = self._classifier.run(
+            None, {"vectors": given}
+        )
+        spans = [match.span() for match in self._words.finditer(text)]
         words = [text[start:end] for start, end in spans]
-        shares = by_word(spans, cut.offsets[cut.known], pulls[: len(vectors)])[:, 0].tolist()
+        shares = by_word(spans, cut.offsets[cut.known], token_shares[: len(vectors)])[:, 0].tolist()
         labels = [self.classes[place] for place in np.flatnonzero(chosen)]
         answer = {
             "label": labels if self.settings["several"] else labels[0],
-            "probabilities": dict(zip(self.classes, chances[0].tolist(), strict=True)),
+            "probabilities": dict(zip(self.classes, probabilities[0].tolist(), strict=True)),
             "needs_review": bool(needs_review[0]),
             "deciding_words": deciding_words(words, shares),
         }
@@ -75,11 +88,11 @@ class Model:
 
 
 def checksum(path: Path) -> int:
-    found = 0
+    crc = 0
     with path.open("rb") as file:
         while block := file.read(2**20):
-            found = zlib.crc32(block, found)
-    return found
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def _checked_settings(folder: Path) -> dict[str, Any]:

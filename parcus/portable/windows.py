@@ -1,5 +1,6 @@
 """Cuts texts into the windows that an encoder sees together, and groups those into batches."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -28,7 +29,9 @@ class Cut(NamedTuple):
     offsets: NDArray[np.int32]  # the characters behind each token
     known: NDArray[np.bool_]  # whether it counts
 
-    def join(self, vectors: Mapping[Window, NDArray[np.float16]], dimensions: int) -> NDArray[Any]:
+    def join(
+        self, vectors: Mapping[Window, NDArray[np.float16]], dimensions: int
+    ) -> NDArray[np.float16]:
         """The vectors of the tokens that count."""
         nothing = np.empty((0, dimensions), np.float16)
         joined = np.concatenate([nothing, *(vectors[window] for window in self.windows)])
@@ -50,12 +53,12 @@ class Cutter:
 
     def _by_line(self, texts: list[str]) -> list[Cut]:
         lines = [list(_LINE.finditer(text)) for text in texts]
-        encodings = iter(self._tokenize([line[0] for own in lines for line in own]))
+        encodings = iter(self._tokenize([line[0] for of_text in lines for line in of_text]))
         cuts = []
-        for text, own in zip(texts, lines, strict=True):
+        for text, of_text in zip(texts, lines, strict=True):
             windows: list[Window] = []
             offsets = [np.empty((0, 2), np.int32)]
-            for line, encoding in zip(own, encodings, strict=False):
+            for line, encoding in zip(of_text, encodings, strict=False):
                 offsets.append(_offsets(encoding) + line.start())
                 windows += self._fit(encoding.ids, encoding.word_ids, text, offsets[-1])
             joined = np.concatenate(offsets)
@@ -118,7 +121,7 @@ def batches(windows: Iterable[Window], tokens: int) -> Iterator[list[Window]]:
     for window in dict.fromkeys(windows):
         by_length[len(window)].append(window)
     for length, group in by_length.items():
-        count = -(-len(group) * length // tokens)
+        count = math.ceil(len(group) * length / tokens)
         yield from (group[i::count] for i in range(count))
 
 

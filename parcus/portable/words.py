@@ -1,21 +1,15 @@
-"""What a word is, and the way from tokens' shares to words' shares."""
+"""The way from tokens' shares to words' shares."""
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# In scripts written without spaces each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTERS = rf"[\p{{Alphabetic}}\p{{M}}\p{{Nd}}\p{{Pc}}\p{{Join_Control}}&&[^{_UNSPACED}]]+"
-WORD = rf"{_LETTERS}(?:['’`]{_LETTERS})*|(?!\s)\X"  # both `regex` and `tokenizers` read it
-
 
 def by_word(
-    spans: Sequence[tuple[int, int]], offsets: NDArray[Any], values: NDArray[Any]
-) -> NDArray[Any]:
+    spans: Sequence[tuple[int, int]], offsets: NDArray[np.int32], values: NDArray[np.floating]
+) -> NDArray[np.float64]:
     """For each word's span, the sum of its tokens' rows of `values`. No token is left out."""
     sums = np.zeros((len(spans), values.shape[1]))
     if len(spans):

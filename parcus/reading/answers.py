@@ -4,40 +4,44 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from filelock import FileLock
 
-from parcus.data.example import Example, Mark, Span
+from parcus.data.example import Example, Label, Mark, Span
 from parcus.files import PathLike, write_atomically
 from parcus.portable.lines import json_lines
 from parcus.reading.decoding import decode
-from parcus.reading.log import Log, Record, Records, located
-from parcus.reading.records import read_json
+from parcus.reading.json_rows import document_rows
+from parcus.reading.log import Log, Record, Records, located, records_of
 from parcus.reading.spans import locate, parse_cell
-from parcus.reading.tables import Options
+from parcus.reading.tables import UNCERTAIN, Options
 from parcus.reading.tools.common import part
 from parcus.reading.votes import Vote, as_label, as_text
 
 FORMAT = 3
 SINGLE_FORMAT = 2  # still written for one label a text, so that older releases read it
 FORMAT_KEY = "parcus_format"
+# How a text came up: at random, in the file's order, by a search, or as `UNCERTAIN`.
+RANDOM, GIVEN, SEARCHED = "random", "given", "searched"
 
 
-class Given(NamedTuple):
+class InFile(NamedTuple):
     """What the user's file says of a text, over all the rows that hold it."""
 
     rows: tuple[int, ...] = ()
-    labels: tuple[Any, ...] = ()
+    labels: tuple[Label, ...] = ()
     highlights: tuple[Span, ...] = ()
     marks: tuple[Mark, ...] = ()  # the highlights with their classes
+    is_sampled: bool = True
 
 
 @dataclass(frozen=True)
 class Answer:
     example: Example  # a skip has the label None
-    given: Given | None = None  # at the time. Format 1 didn't record it
+    in_file: InFile | None = None  # at the time. Format 1 didn't record it
     undone: bool = False
+    drawn: str = ""  # how the text came up: RANDOM, for one. Older answers don't say
 
 
 def standing(history: Iterable[Answer]) -> dict[str, Answer]:
@@ -52,6 +56,19 @@ def standing(history: Iterable[Answer]) -> dict[str, Answer]:
     return last
 
 
+def not_sampled(history: Iterable[Answer]) -> set[str]:
+    """The texts that were picked for their first label. A correction changes nothing."""
+    first: dict[str, Answer] = {}
+    for answer in history:
+        if answer.example.label is not None and not answer.undone:
+            first.setdefault(answer.example.text, answer)
+    return {
+        text
+        for text, answer in first.items()
+        if answer.drawn in (UNCERTAIN, SEARCHED) and not (answer.in_file and answer.in_file.labels)
+    }
+
+
 class AnswersFile:
     """No line is ever removed. Every change reads the file anew, so notebooks can share it."""
 
@@ -61,16 +78,16 @@ class AnswersFile:
     def history(self) -> list[Answer]:
         return [answer for _, answer in self._read()]
 
-    def add(self, example: Example, given: Given) -> int:
+    def add(self, example: Example, in_file: InFile, drawn: str = RANDOM) -> int:
         """Returns the answer's place in the history."""
         fields = {"text": example.text, "label": example.label, "highlights": example.highlights}
-        is_several = any(isinstance(label, tuple) for label in (example.label, *given.labels))
+        is_multilabel = any(isinstance(label, tuple) for label in (example.label, *in_file.labels))
         if example.highlighted_for:
             fields["highlighted_for"] = example.highlighted_for
-        then = {"rows": given.rows, "labels": given.labels, "highlights": given.highlights}
-        version = FORMAT if is_several or example.highlighted_for else SINGLE_FORMAT
+        then = {"rows": in_file.rows, "labels": in_file.labels, "highlights": in_file.highlights}
+        version = FORMAT if is_multilabel or example.highlighted_for else SINGLE_FORMAT
         with self._changing() as records:
-            records.append(fields | {"file": then, FORMAT_KEY: version})
+            records.append(fields | {"file": then, "drawn": drawn, FORMAT_KEY: version})
         return len(records) - 1
 
     def undo(self, place: int) -> None:
@@ -92,21 +109,24 @@ class AnswersFile:
             return [(record, _parse(record, log)) for record in log.through(self._records(log))]
 
     def _records(self, log: Log) -> Records:
-        text = decode(self.path.read_bytes(), None, log) if self.path.exists() else ""
+        text = str(decode(self.path.read_bytes(), None, log)) if self.path.exists() else ""
         if text.strip() and FORMAT_KEY not in text:
             raise ValueError("it isn't the highlighter's own file. Save answers to a new one")
-        return read_json(text, log)
+        return records_of(document_rows(text, log), log)
 
 
 def answer_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     history = {row: _parse(x, log) for row, x in zip(records, log.through(records), strict=True)}
-    last = standing(history.values())
+    last, picked = standing(history.values()), not_sampled(history.values())
     for row, answer in history.items():
         example = answer.example
         if last.get(example.text) is answer:
             label = None if options.columns.label is False else example.label
             spans = [] if options.columns.highlights is False else list(example.highlights)
-            yield Vote(row, example.text, label, spans, list(example.highlighted_for))
+            names = list(example.highlighted_for)
+            yield Vote(
+                row, example.text, label, spans, names, is_sampled=example.text not in picked
+            )
 
 
 def _parse(record: Record, log: Log) -> Answer:
@@ -115,15 +135,17 @@ def _parse(record: Record, log: Log) -> Answer:
         raise ValueError(f"it has format {version!r}, and we read up to {FORMAT}. Upgrade parcus")
     text = as_text(record.get("text"))
 
-    def spans(cell: Any) -> tuple[Span, ...]:
+    def spans(cell: object) -> tuple[Span, ...]:
         return tuple(locate(text, parse_cell(text, cell), "code-points", log))
 
-    given = None
+    in_file = None
     if then := part(record, "file", dict):
         labels = map(as_label, part(then, "labels", list))
-        given = Given(tuple(part(then, "rows", list)), tuple(labels), spans(then.get("highlights")))
+        in_file = InFile(
+            tuple(part(then, "rows", list)), tuple(labels), spans(then.get("highlights"))
+        )
     label, names = as_label(record.get("label")), tuple(part(record, "highlighted_for", list))
     if version < FORMAT and isinstance(label, tuple) and len(label) < 2:
         label = label[0] if label else None
     example = Example(text, label, spans(record.get("highlights")), highlighted_for=names)
-    return Answer(example, given, record.get("undone") is True)
+    return Answer(example, in_file, record.get("undone") is True, str(record.get("drawn", "")))

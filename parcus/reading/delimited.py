@@ -1,17 +1,17 @@
-"""CSV and TSV files to records. The separator is the one under which a header shows."""
+"""CSV and TSV files to rows. The separator is the one under which a header shows."""
 
 import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from parcus.reading import limits
 from parcus.reading.columns import Columns
-from parcus.reading.log import Log, Records, brief
-from parcus.reading.sheets import Grid, best_header, header_row, to_records, width
+from parcus.reading.log import Log, Row, brief
+from parcus.reading.sheets import Grid, Line, best_header, header_row, sheet_rows, width
 
 SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x00"  # no decoded text holds it
@@ -23,32 +23,19 @@ _QUOTES = (
 
 
 class Layout(NamedTuple):
-    start: int  # the header's line
+    header_line: int
+    header_row: int  # a spreadsheet doesn't show Excel's "sep=" line
     header: list[str]
     dialect: dict[str, Any]  # for `csv.reader`
 
-    def check(self, cells: list[str], log: Log) -> None:
-        if width(cells) > width(self.header):
-            raise ValueError(
-                f"it has {width(cells)} cells, and the header {width(self.header)}. "
-                f"Put double quotes around a text that holds {self.dialect['delimiter']!r}"
-            )
-        if len(cells) < width(self.header):
-            log.note("Fewer cells than the header, so the last are taken as empty", warn=True)
 
-
-def read_delimited(text: str, separator: str | None, columns: Columns, log: Log) -> Records:
-    lines = io.StringIO(text, newline="").readlines()
-    layout, body = layout_of(lines, separator, columns), {}
-    for log.row, cells in rows_of(iter(lines), layout):
-        if isinstance(cells, str):
-            raise ValueError(cells)
-        body[log.row] = cells
-    log.row = None
-    if {len(cells) for cells in body.values()} != {len(layout.header)}:
-        for cells in log.through(body):
-            layout.check(cells, log)
-    return to_records(layout.header, body, log)
+def delimited_rows(
+    head: str, lines: Iterable[str], separator: str | None, columns: Columns, log: Log
+) -> Iterator[Row]:
+    """`head` is the text or its start, and `lines` are all of it."""
+    layout = _layout(io.StringIO(head, newline="").readlines(), separator, columns)
+    body = (_checked(line, layout, log) for line in _body(lines, layout))
+    return sheet_rows(layout.header, body, columns, log)
 
 
 def check_separator(separator: str | None) -> None:
@@ -56,9 +43,9 @@ def check_separator(separator: str | None) -> None:
         raise ValueError(f"separator must be one character, such as ';', not {separator!r}.")
 
 
-def layout_of(lines: list[str], separator: str | None, columns: Columns) -> Layout:
-    """From a file's lines, or its first ones."""
-    if lines and (hint := re.match(r'"?sep=(.)"?(?=[\r\n])', lines[0])):  # Excel's
+def _layout(lines: list[str], separator: str | None, columns: Columns) -> Layout:
+    hint = re.match(r'"?sep=(.)"?(?=[\r\n])', lines[0]) if lines else None
+    if hint:
         separator, lines = separator or hint[1], ["", *lines[1:]]
     heads = {mark: _head(lines, mark) for mark in separator or SEPARATORS}
     separator = max(heads, key=lambda mark: best_header(heads[mark], columns)[:3])
@@ -73,37 +60,57 @@ def layout_of(lines: list[str], separator: str | None, columns: Columns) -> Layo
         "quoting": csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL,
         "skipinitialspace": f"{separator} " in lines[start - 1],
     }
-    return Layout(start, header, dialect)
+    return Layout(start, start - 1 if hint else start, header, dialect)
 
 
-def rows_of(lines: Iterator[str], layout: Layout) -> Iterator[tuple[int, list[str] | str]]:
-    """Each row's number, with its cells or its fault. After a fault it goes on one line later."""
-    source = enumerate(islice(lines, layout.start, None), layout.start + 1)
-    taken: list[tuple[int, str]] = []
-    again: deque[tuple[int, str]] = deque()
+def _body(lines: Iterable[str], layout: Layout) -> Iterator[Line]:
+    """The rows below the header that aren't blank. After a fault it goes on one line later."""
+    source = islice(lines, layout.header_line, None)
+    taken: list[str] = []
+    again: deque[str] = deque()
 
     def next_line() -> str | None:
-        if found := again.popleft() if again else next(source, None):
-            taken.append(found)
-        return found[1] if found else None
+        line = again.popleft() if again else next(source, None)
+        if line is not None:
+            taken.append(line)
+        return line
 
-    while True:
+    for number in count(layout.header_row + 1):
         taken.clear()
         previous_limit = csv.field_size_limit(limits.TEXT_CHARACTERS)
-        cells: list[str] | str
         try:
-            cells = next(csv.reader(iter(next_line, None), strict=True, **layout.dialect), [])
+            reader = csv.reader(iter(next_line, None), strict=True, **layout.dialect)
+            line = Line(number, next(reader, []))
         except csv.Error as error:
             again.extendleft(reversed(taken[1:]))
-            cells = _QUOTES.format(brief(taken[0][1]))
-            if "limit" in str(error):
-                cells = limits.TOO_LONG + ", or close its quotation mark" * (len(taken) > 1)
+            line = Line(number, [], _cause(error, taken))
         finally:
             csv.field_size_limit(previous_limit)
         if not taken:
             return
-        if isinstance(cells, str) or width(cells):
-            yield taken[0][0], cells
+        if line.fault or width(line.cells):
+            yield line
+
+
+def _cause(error: csv.Error, lines: list[str]) -> str:
+    if "limit" not in str(error):
+        return _QUOTES.format(brief(lines[0]))
+    return limits.TOO_LONG if len(lines) == 1 else f"{limits.TOO_LONG}, or close its quotation mark"
+
+
+def _checked(line: Line, layout: Layout, log: Log) -> Line:
+    cells, header = line.cells, layout.header
+    if line.fault or len(cells) == len(header):
+        return line
+    if width(cells) > width(header):
+        return line._replace(
+            fault=f"it has {width(cells)} cells, and the header {width(header)}. "
+            f"Put double quotes around a text that holds {layout.dialect['delimiter']!r}"
+        )
+    if len(cells) < width(header):
+        log.row = line.number
+        log.note("Fewer cells than the header, so the last are taken as empty", warn=True)
+    return line
 
 
 def _head(lines: list[str], separator: str) -> Grid:
@@ -118,9 +125,14 @@ def _head(lines: list[str], separator: str) -> Grid:
 def _is_unquoted(lines: list[str], separator: str, columns: int) -> bool:
     """Many TSV files know no quoting: there, a quotation mark is a character like any other."""
     rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
-    if any(len(cells) != columns for cells in rows):
-        return False
     opened = [cell for cells in rows for cell in cells if cell.startswith('"')]
-    if columns == 1:  # a quoted text may well go on in the next line
-        return any(re.match(f"{_QUOTED}(?!$)", cell) for cell in opened)
-    return not all(re.fullmatch(_QUOTED, cell) for cell in opened)
+    if any(len(cells) > columns for cells in rows):
+        return False
+    if any(re.match(f"{_QUOTED}(?!$)", cell) for cell in opened):  # as in: "Good" it isn't
+        return True
+    if columns == 1 or all(re.fullmatch(_QUOTED, cell) for cell in opened):
+        return False
+    # A quoted text may well go on in the next line, but hardly through other rows' separators.
+    starts = rf'(?m)(?:^|(?<={separator}))("(?:[^"]|"")*+)'
+    quoted = re.findall(starts, "".join(lines))
+    return any(separator in cell and re.search("[\r\n]", cell) for cell in quoted)

@@ -1,97 +1,140 @@
-"""Which label counts, where a file and the highlighter's answers both speak.
+"""A file's labels made uniform: one spelling a class, and one label a text or a list for all."""
 
-Only the file's texts train, and the later word wins: an answer counts until the file's label for
-that text changes. A text that the file labels in two ways waits for an answer.
-"""
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from parcus.data.example import Label, classes_in, label_set
+from parcus.options import Option
+from parcus.reading.log import Log, brief
+from parcus.reading.spans import parse_literal
+from parcus.reading.votes import Vote, as_label, folded
 
-from parcus.data.example import Example, classes_in, several
-from parcus.reading.answers import Answer, Given, standing
-from parcus.reading.votes import folded
+RARE = 0.02  # in a smaller share of the rows, several labels may be a slip
 
-FILE, HIGHLIGHTER = "file", "highlighter"
-
-
-class Conflict(NamedTuple):
-    text: str
-    rows: tuple[int, ...]
-    in_file: tuple[Any, ...]
-    answered: Any
-    outcome: str
+_NO_LABEL = re.compile(r"(?i)un-?label+ed|#?n/a|nan|<na>|null|#[a-z/0]+[!?]")
+_PERHAPS_NO_LABEL = ("none", "na", "-", "?", "-1")
+_WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]0{1,2})?(e\+00)?")  # "007" is a name
+_ARRAY_ITEM = r"""'[^']*'|"[^"]*"|-?\d+"""
 
 
-class Labels(NamedTuple):
-    examples: dict[str, Example]  # those that train, by their text
-    sources: dict[str, str]  # of their labels: FILE or HIGHLIGHTER
-    conflicts: list[Conflict]
-
-    def is_answered(self, text: str) -> bool:
-        return self.sources.get(text) == HIGHLIGHTER
+def _relabelled(votes: list[Vote], change: Callable[[Label], Label]) -> list[Vote]:
+    return [replace(vote, label=change(vote.label)) for vote in votes]
 
 
-def given_by(examples: Sequence[Example], rows: Sequence[int] = ()) -> dict[str, Given]:
-    """Without a file's `rows`, they are counted from 1."""
-    rows = rows if len(rows) == len(examples) else range(1, len(examples) + 1)
-    found: dict[str, Given] = {}
-    for row, example in zip(rows, examples, strict=True):
-        before = found.get(example.text, Given())
-        labels = dict.fromkeys([*before.labels, example.label])
-        labels.pop(None, None)
-        highlights = sorted({*before.highlights, *example.highlights})
-        marks = sorted(dict.fromkeys([*before.marks, *example.marks]), key=lambda mark: mark[0])
-        places = (*before.rows, row)
-        found[example.text] = Given(places, tuple(labels), tuple(highlights), tuple(marks))
-    return found
+def split_labels(votes: list[Vote], separator: str | None, typed: bool) -> list[Vote]:
+    """Parts a cell at the separator. In a sheet, a cell may also spell a list."""
+
+    def split(label: Label) -> Label:
+        if not typed and isinstance(label, str) and (items := _list_in(label)) is not None:
+            return as_label(items)
+        if separator and label is not None:
+            parts = [x.split(separator) if isinstance(x, str) else x for x in classes_in(label)]
+            return as_label(parts)
+        return label
+
+    return _relabelled(votes, split)
 
 
-def reconcile(file: Mapping[str, Given], history: Iterable[Answer]) -> Labels:
-    answers = {text: x for text, x in standing(history).items() if x.example.label is not None}
-    labels = (label for given in file.values() for label in given.labels)
-    spellings = list(dict.fromkeys(name for label in labels for name in classes_in(label)))
-    found = Labels({}, {}, [])
-    for text, given in file.items():
-        answer = answers.get(text)
-        if not answer and not given.labels:
+def _list_in(cell: str) -> list[Label] | None:
+    if re.fullmatch(rf"\[ ?(({_ARRAY_ITEM}) ?)+\]", cell):  # as NumPy prints it, without commas
+        cell = f"[{', '.join(re.findall(_ARRAY_ITEM, cell))}]"
+    items = parse_literal(cell) if cell.startswith("[") else None
+    is_list = isinstance(items, list) and all(isinstance(item, str | int) for item in items)
+    return items if is_list else None
+
+
+def without_placeholders(
+    votes: list[Vote], no_label: Sequence[Label] | None, log: Log
+) -> list[Vote]:
+    """Clears the labels that stand for no label: those in `no_label`, or else the usual ones."""
+    labels = {name for vote in votes for name in classes_in(vote.label)}
+    if no_label is None:
+        placeholders = {label for label in labels if _NO_LABEL.fullmatch(str(label))}
+        _doubt_placeholders([vote for vote in votes if vote.label not in placeholders], log)
+    else:
+        placeholders = {label for label in labels if folded(label) in map(folded, no_label)}
+    for label in sorted(placeholders, key=str):
+        advice = f"If it is a class, pass {Option('no_label', [])}"
+        log.note(f"Took {label!r} as no label" + (f". {advice}" if no_label is None else ""))
+
+    def cleared(label: Label) -> Label:
+        if not placeholders.intersection(classes_in(label)):
+            return label
+        return label_set(set(classes_in(label)) - placeholders) or None
+
+    return _relabelled(votes, cleared)
+
+
+def _doubt_placeholders(votes: list[Vote], log: Log) -> None:
+    """-1 and "None" can be classes. Where most rows have one, a guess would cost too much."""
+    counts = Counter(_as_number(folded(name)) for vote in votes for name in classes_in(vote.label))
+    for label in _PERHAPS_NO_LABEL:
+        is_plain_class = len(counts) < 3 or (label == "-1" and "0" not in counts)
+        if label not in counts or is_plain_class:
             continue
-        label = respelt(answer.example.label, spellings) if answer else None
-        if answer and _counts(answer, label, given, spellings):
-            is_remarked = answer.given is not None and answer.given.highlights != given.highlights
-            own = [(span, name and respelt(name, spellings)) for span, name in answer.example.marks]
-            marks = given.marks if is_remarked and given.marks else own
-            found.examples[text] = Example.with_marks(text, label, marks)
-            found.sources[text], outcome = HIGHLIGHTER, "Your answer counts: it came later."
-            if given.labels in ((), (label,)):
-                continue
-        elif len(given.labels) == 1:
-            found.examples[text] = Example.with_marks(text, given.labels[0], given.marks)
-            found.sources[text], outcome = FILE, "The file counts: it has changed since."
-            if not answer:
-                continue
-            if answer.given is None:
-                outcome = "The file counts: this old answer doesn't say which came later."
-        elif given.labels:
-            outcome = "Left out, until you answer it or mend the file."
-        else:
-            outcome = "Left out: its label has since been cleared in the file."
-        found.conflicts.append(Conflict(text, given.rows, given.labels, label, outcome))
-    for text, answer in answers.items():
-        if text not in file:
-            outcome = "Left out: the file has no such text now."
-            found.conflicts.append(Conflict(text, (), (), answer.example.label, outcome))
-    return found
+        advice = (
+            f"If it means no label, pass {Option('no_label', [label])}; "
+            f"if it is a class, {Option('no_label', [])}"
+        )
+        if 2 * counts[label] > counts.total():
+            raise ValueError(f"{counts[label]:,} rows are labelled {label!r}. {advice}")
+        log.note(f"Took {label!r} as a class. {advice}", warn=True)
 
 
-def respelt(label: Any, spellings: Sequence[Any]) -> Any:
-    """As the others spell it, where it differs only as "Good " does from "good", or "0" from 0."""
-    if isinstance(label, tuple):
-        return several(respelt(name, spellings) for name in label)
-    exact = [other for other in spellings if other == label]
-    return next(iter(exact or [x for x in spellings if folded(x) == folded(label)]), label)
+def _as_number(label: str) -> str:
+    return str(int(float(label.replace(",", ".")))) if _WHOLE_NUMBER.fullmatch(label) else label
 
 
-def _counts(answer: Answer, label: Any, given: Given, spellings: Sequence[Any]) -> bool:
-    then = answer.given.labels if answer.given else ()
-    is_unchanged = {respelt(old, spellings) for old in then} == set(given.labels)
-    return is_unchanged or given.labels == (label,)
+def one_kind(votes: list[Vote], multi_label: bool | None, log: Log) -> list[Vote]:
+    """Every label becomes a tuple of classes, or every label a single class."""
+    with_several = {vote.row: vote.label for vote in votes if len(classes_in(vote.label)) > 1}
+    for label in log.through(with_several):
+        if multi_label is False:
+            raise ValueError(f"it has several classes, {brief(label)}, but multi_label is False")
+        if multi_label is None:
+            is_rare = len(with_several) < RARE * len(votes)
+            log.note("Every text gets a list of labels, since some have several", warn=is_rare)
+    if multi_label or with_several:
+        return _relabelled(votes, lambda label: None if label is None else classes_in(label))
+    _doubt_joined_labels(votes, log)
+    return _relabelled(votes, lambda label: next(iter(classes_in(label)), None))
+
+
+def _doubt_joined_labels(votes: list[Vote], log: Log) -> None:
+    """`food; price` can be one class's name. Beside a class `food`, it hardly is."""
+    labels = {vote.label for vote in votes if isinstance(vote.label, str)}
+    for label in log.through({vote.row: vote.label for vote in votes if vote.label in labels}):
+        mark = re.search("[;|,]", label)
+        if mark and labels & {part.strip() for part in label.split(mark[0])}:
+            advice = f"If it is several, pass {Option('label_separator', mark[0])}"
+            log.note(f"Took a label with {mark[0]!r} as one class. {advice}", label, warn=True)
+
+
+def one_spelling(votes: list[Vote], typed: bool, log: Log) -> list[Vote]:
+    """`typed` is false where the file can't tell 1 from "1"."""
+    counts = Counter(name for vote in votes for name in classes_in(vote.label))
+    if not any(isinstance(label, str) for label in counts):
+        return votes
+    commonest: dict[str, Label] = {}
+    for label, _ in counts.most_common():
+        commonest.setdefault(folded(label), str(label))
+    if not typed and all(map(_WHOLE_NUMBER.fullmatch, commonest)):
+        commonest = {key: int(_as_number(key)) for key in commonest}
+    elif not typed and set(commonest) <= {"true", "false"}:
+        commonest = {key: key == "true" for key in commonest}
+    meant = {label: commonest[folded(label)] for label in counts}
+    sizes = Counter(meant[label] for label in counts.elements())
+    has_larger_class = max(sizes.values()) > 1
+    for vote in log.through({vote.row: vote for vote in votes if vote.label is not None}):
+        for written in classes_in(vote.label):
+            if isinstance(label := meant[written], str) and label != written:
+                log.note(f"Read the label {brief(written)} as {brief(label)}")
+            if sizes[label] == 1 and has_larger_class and len(sizes) > 2:
+                log.note("A class with one text only, which may be a slip", label, warn=True)
+
+    def respelt(label: Label) -> Label:
+        return label_set(map(meant.get, label)) if isinstance(label, tuple) else meant.get(label)
+
+    return _relabelled(votes, respelt)

@@ -2,6 +2,7 @@
 
 FILE_BYTES = 200 * 2**20  # also for a workbook's unpacked contents
 TEXT_CHARACTERS = 1_000_000
+LINE_CHARACTERS = 16 * TEXT_CHARACTERS  # an escaped emoji takes twelve
 NESTING = 50  # levels of JSON
 SHEET_CELLS = 20_000_000
 TITLE_ROWS = 50  # above the header

@@ -1,14 +1,21 @@
-"""A grid of cells to records: finding the header under a title, and the rows that aren't data."""
+"""A grid of cells to rows: finding the header under a title, and the rows that aren't data."""
 
 import re
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from parcus.reading import limits
 from parcus.reading.columns import Columns, plain
-from parcus.reading.log import Log, Records
+from parcus.reading.log import Log, Row
 
 Grid = dict[int, list[str]]  # the rows that aren't blank, by their numbers
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+    fault: str = ""
 
 
 class Header(NamedTuple):
@@ -39,16 +46,27 @@ def header_row(grid: Grid, columns: Columns) -> int:
     return header.row
 
 
-def to_records(header: list[str], body: Grid, log: Log) -> Records:
-    count = max(map(width, [header, *body.values()]))
-    names, records, last = column_names(header, count), {}, max(body, default=0)
-    for row, cells in zip(body, log.through(body), strict=True):
-        if is_data(cells, header, row == last, log):
-            records[row] = dict(zip(names, cells + [""] * count, strict=False))
-    return records
+def sheet_rows(
+    header: list[str], body: Iterable[Line], columns: Columns, log: Log
+) -> Iterator[Row]:
+    names = _column_names(header, width(header))
+    for line, following in pairwise(chain(body, [None])):
+        assert line is not None
+        number, cells, fault = line
+        log.row = number
+        if not fault and _repeats(header, cells):
+            log.note("Skipped a repeated header")
+        # In a file to predict, every row gets an answer.
+        elif not (fault or following) and columns.label is not False and _is_total(cells):
+            log.note("Skipped a row of totals", warn=True)
+        else:
+            is_wider = width(cells) > len(names)
+            keys = _column_names(header, width(cells)) if is_wider else names
+            yield Row(number, dict(zip(keys, cells + [""] * len(keys), strict=False)), fault)
+    log.row = None
 
 
-def column_names(header: list[str], count: int) -> list[str]:
+def _column_names(header: list[str], count: int) -> list[str]:
     names: list[str] = []
     for place, cell in enumerate((header + [""] * count)[:count], 1):
         name = cell.strip() or f"column {place}"
@@ -58,15 +76,9 @@ def column_names(header: list[str], count: int) -> list[str]:
     return names
 
 
-def is_data(cells: list[str], header: list[str], is_last: bool, log: Log) -> bool:
+def _repeats(header: list[str], cells: list[str]) -> bool:
     starts_alike = width(header) > 1 and plain(cells[0]) == plain(header[0])
-    if starts_alike and list(map(plain, cells)) == list(map(plain, header)):
-        log.note("Skipped a repeated header")
-    elif is_last and _is_total(cells):
-        log.note("Skipped a row of totals", warn=True)
-    else:
-        return True
-    return False
+    return starts_alike and list(map(plain, cells)) == list(map(plain, header))
 
 
 def width(cells: list[str]) -> int:
@@ -77,4 +89,4 @@ def width(cells: list[str]) -> int:
 def _is_total(cells: list[str]) -> bool:
     first, *others = filter(None, map(str.strip, cells))
     numbers = [re.fullmatch(r"[\d.,]+", cell) for cell in others]
-    return plain(first) in ("total", "totals", "grandtotal") and all(numbers)
+    return plain(first) in ("total", "totals", "grandtotal") and bool(others) and all(numbers)

@@ -12,7 +12,7 @@ from typing import Any
 
 import regex
 
-from parcus.data.example import Mark, Span, checked_span, find_phrase, is_offset_pair
+from parcus.data.example import Label, Mark, Span, checked_span, find_phrase, is_offset_pair
 from parcus.data.markup import parse_markup
 from parcus.reading.log import Log, brief
 
@@ -41,7 +41,7 @@ def _within(length: int, span: Span) -> Span:
 
 @lru_cache(maxsize=1)
 def _utf_16_edges(text: str) -> list[int]:
-    return list(accumulate((1 + (character > "\uffff") for character in text), initial=0))
+    return list(accumulate((2 if character > "\uffff" else 1 for character in text), initial=0))
 
 
 @lru_cache(maxsize=1)
@@ -69,19 +69,20 @@ def parse_literal(cell: str) -> Any:
     return None
 
 
-def by_class(mark: Any) -> bool:
+def by_class(mark: object) -> bool:
     """Whether it is like {"billing": ["invoice"]}, and not one span's object."""
     return isinstance(mark, dict) and not mark.keys() & {"start", "end", "start_offset", "text"}
 
 
-def parse_cell(text: str, cell: Any) -> list[Any]:
+def parse_cell(text: str, cell: object) -> list[Any]:
     """A highlights cell as a list of phrases and offsets."""
     if not isinstance(cell, str):
-        single = not isinstance(cell, list | tuple) or is_offset_pair(cell)
-        return [] if cell is None or cell != cell else [cell] if single else list(cell)
+        if cell is None or cell != cell:
+            return []
+        return list(cell) if isinstance(cell, list | tuple) and not is_offset_pair(cell) else [cell]
     cell = cell.strip()
     if not cell or find_phrase(text, cell):
-        return [cell] * bool(cell)
+        return [cell] if cell else []
     if cell[0] in "[({" and (value := parse_literal(cell)) is not None:
         return parse_cell(text, value)
     if re.fullmatch(rf"(?:{_PAIR}(?:[\s;,|]+|$))++", cell):
@@ -104,8 +105,8 @@ def locate(text: str, marks: Iterable[Any], unit: str, log: Log) -> list[Span]:
         if isinstance(mark, int) and not isinstance(mark, bool):
             raise ValueError(f"the highlight {mark} is a lone number. Give [start, end] pairs")
         if isinstance(mark, str):
-            spans += (found := find_phrase(text, mark))
-            if mark.strip() and not found:
+            spans += (occurrences := find_phrase(text, mark))
+            if mark.strip() and not occurrences:
                 log.note("Ignored a highlight that its text lacks", mark.strip(), warn=True)
         elif isinstance(mark, dict):
             pair = [mark.get(key, mark.get(f"{key}_offset")) for key in ("start", "end")]
@@ -116,7 +117,7 @@ def locate(text: str, marks: Iterable[Any], unit: str, log: Log) -> list[Span]:
     return spans
 
 
-def span_name(mark: Any) -> Any:
+def span_name(mark: object) -> Label:
     if isinstance(mark, dict):
         return mark.get("labels") or mark.get("label")
     return mark[2] if isinstance(mark, list | tuple) and len(mark) == 3 else None
@@ -129,7 +130,7 @@ def _span(text: str, pair: Any, unit: str) -> Span:
     return checked_span(text, pair)
 
 
-def _quoted_span(text: str, pair: list[Any], quote: Any, unit: str, log: Log) -> Span:
+def _quoted_span(text: str, pair: list[Any], quote: object, unit: str, log: Log) -> Span:
     """Where a span carries its own text, that settles how its offsets count."""
     if not isinstance(quote, str) or not quote.strip() or not is_offset_pair(pair):
         return _span(text, pair, unit)
@@ -140,13 +141,13 @@ def _quoted_span(text: str, pair: list[Any], quote: Any, unit: str, log: Log) ->
                 if candidate != unit:
                     log.note(f"Took offsets as {candidate}, which the span's own text confirms")
                 return start, end
-    if not (found := find_phrase(text, quote.replace("\\n", " "))):
+    if not (occurrences := find_phrase(text, quote.replace("\\n", " "))):
         raise ValueError(
             f"the highlight {brief(quote)} is neither at {pair} nor elsewhere in its text. "
             "Was the text changed after it was annotated?"
         )
     log.note("Moved a highlight to where its own text stands", quote, warn=True)
-    return min(found, key=lambda span: abs(span[0] - pair[0]))
+    return min(occurrences, key=lambda span: abs(span[0] - pair[0]))
 
 
 def _loose(text: str) -> str:

@@ -1,41 +1,56 @@
-"""XLSX files to records."""
+"""XLSX files to rows."""
 
 import io
 import warnings
-from typing import Any
+from collections.abc import Iterator
 
 import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.worksheet._reader import WorkSheetParser
 
+from parcus.options import Option
 from parcus.reading import limits
 from parcus.reading.columns import Columns
-from parcus.reading.log import Log, Records, brief
-from parcus.reading.sheets import Grid, best_header, header_row, to_records, width
+from parcus.reading.log import Log, Row, brief
+from parcus.reading.sheets import Grid, Line, best_header, header_row, sheet_rows, width
 
 DAMAGED = "it isn't an XLSX workbook, or is damaged. Unpack it, or save it as XLSX or CSV"
 _UNCOMPUTED = "\0"  # no cell can hold it
 
 
-def read_workbook(content: bytes, sheet: str | None, columns: Columns, log: Log) -> Records:
+class TypedCell(str):
+    """The text of a number, a date or a truth value. Another workbook can get it back as it was."""
+
+    value: float  # a date is a number of days, with a date's format
+    number_format: str
+
+
+def workbook_rows(content: bytes, sheet: str | None, columns: Columns, log: Log) -> Iterator[Row]:
     grids = _sheets(content)
     if sheet is not None and sheet not in grids:
         raise ValueError(f"there is no sheet {sheet!r} among {list(grids)}")
     fitting = [name for name, grid in grids.items() if best_header(grid, columns).roles]
     if sheet is None and len(fitting) > 1:
-        raise ValueError(f"each of the sheets {fitting} holds texts. Choose with sheet=")
+        raise ValueError(f"each of the sheets {fitting} holds texts. Choose with {Option('sheet')}")
     sheet = sheet or [*fitting, *grids][0]
     if len(grids) > 1:
         log.note(f"Read the sheet {sheet!r} only")
     start = header_row(grids[sheet], columns)
-    body = {row: cells for row, cells in grids[sheet].items() if row > start}
-    for cells in log.through(body):
-        if _UNCOMPUTED in cells:
-            raise ValueError(
-                "it has a formula that was never computed. Open the file in a spreadsheet and "
-                "save it; or, if a text starts with =, make its cell a text cell"
-            )
-    return to_records(grids[sheet][start], body, log)
+    body = (_line(row, cells) for row, cells in grids[sheet].items() if row > start)
+    return sheet_rows(grids[sheet][start], body, columns, log)
+
+
+def _line(row: int, cells: list[str]) -> Line:
+    if _UNCOMPUTED not in cells:
+        return Line(row, cells)
+    fault = (
+        "it has a formula that was never computed. Open the file in a spreadsheet and "
+        "save it; or, if a text starts with =, make its cell a text cell"
+    )
+    return Line(row, ["" if cell == _UNCOMPUTED else cell for cell in cells], fault)
 
 
 def _sheets(content: bytes) -> dict[str, Grid]:
@@ -52,11 +67,11 @@ def _sheets(content: bytes) -> dict[str, Grid]:
         raise ValueError(f"{DAMAGED} ({brief(error, 120)})") from None
 
 
-def _grid(values: Any, formulas: Any) -> Grid:
+def _grid(values: ReadOnlyWorksheet, formulas: ReadOnlyWorksheet) -> Grid:
     # A sheet's own parser, since only that tells the merged cells without loading all into memory.
     parser = WorkSheetParser(formulas._get_source(), formulas._shared_strings)
     typed = {
-        row: {x["column"] for x in own if x["data_type"] == "f"} for row, own in parser.parse()
+        row: {x["column"] for x in cells if x["data_type"] == "f"} for row, cells in parser.parse()
     }
     values.reset_dimensions()  # many programs state them wrongly
     grid, size = {}, 0
@@ -64,7 +79,7 @@ def _grid(values: Any, formulas: Any) -> Grid:
         size += 1 + len(computed)
         if size > limits.SHEET_CELLS:
             raise OverflowError(f"a sheet has more than the limit of {limits.SHEET_CELLS:,} cells")
-        cells = [_as_text(cell.value) for cell in computed]
+        cells = [_as_text(cell) for cell in computed]
         for column in typed.get(row, ()):
             if computed[column - 1].value is None and computed[column - 1].data_type == "n":
                 cells[column - 1] = _UNCOMPUTED
@@ -85,7 +100,12 @@ def _fill_down(grid: Grid, column: int, first: int, last: int) -> None:
             grid[row][column] = grid[first][column]
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else unescape(str(value))
+def _as_text(cell: ReadOnlyCell) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return unescape(value or "")
+    is_whole = isinstance(value, float) and value.is_integer()
+    text = TypedCell(int(value) if is_whole else value)
+    text.value = value if isinstance(value, int | float) else to_excel(value)
+    text.number_format = cell.number_format
+    return text

@@ -1,241 +1,203 @@
-"""The paper's claims and our own questions, each as a test on paired differences between rows.
+"""The paper's claims and our own questions, each as paired differences between rows."""
 
-A group of claims is judged alone. `all_claims` corrects the verdicts for their number.
-"""
-
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from parcus.data.registry import DATASETS
-from parcus.experiments.registry import MODELS
-from parcus.report.judging import OURS, PAPER, Claim, best_protocol, corrected, judge, protocol_of
+from parcus.experiments.registry import TABLE_3
+from parcus.experiments.study import Study
+from parcus.report.agreement import handicap
+from parcus.report.names import IN_SENTENCE, title
 from parcus.report.paper import PAPERS_DATASETS, paper_table
-from parcus.report.statistics import Interval, at, over_sizes, paired, scores
+from parcus.report.statistics import MIN_SPLITS, Interval, at, paired, scores
 from parcus.report.tables import as_winners, records
+from parcus.report.verdicts import SMALLEST_EFFECT, Claim, Comparison, judge
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
-MARGIN = 1.0  # "matches", "reaches" and "doesn't help" allow this many points
-CLOSE = 3.0  # the paper calls a gap of 2.5 points very close
+MATCH = -SMALLEST_EFFECT  # the bar for "matches", "reaches" and "doesn't help"
+CLOSE = -3.0  # the paper calls a gap of 2.5 points very close
+RESULTS, ABLATIONS, HEATMAP, WORDS, NO_SECTION = "4.2", "4.3", "4.4", "4.5", ""
 
 
-def _named(rows: pd.DataFrame, model: str) -> str:
-    """With its protocol, if that changes what the model computes."""
-    is_the_same = MODELS[model].under("cpu") == MODELS[model].under("paper")
-    is_ours = model.startswith("parcus")
-    return model + ("" if is_the_same and not is_ours else protocol_of(rows, model))
+def studies(base: Study) -> list[Study]:
+    """The runs behind all the claims, with `base`'s splits, seed, protocol, encoder and folder."""
+    table = base.but(datasets=PAPERS_DATASETS, models=list(TABLE_3), train_sizes=None)
+    heatmap = table.but(datasets="spouse", models="a-versus-n", train_sizes=60)
+    return [table, heatmap, heatmap.but(models="prototype-words", splits=min(base.splits, 5))]
 
 
-def _leads(rows: pd.DataFrame, dataset: str, first: str, *others: str) -> dict[str, Interval]:
-    intervals = {}
-    for other in others:
-        own = best_protocol(rows[rows.dataset == dataset], first, other)
-        interval, sizes = over_sizes(paired(own, dataset, first, other))
-        own = own[own.train_size.isin(sizes)]
-        usual = tuple(sizes) == DATASETS[dataset].sizes
-        where = "all sizes" if usual else "/".join(map(str, sizes))
-        name = f"{_named(own, first)} − {_named(own, other)}"
-        intervals[name + f" at {where}" * bool(sizes)] = interval
-    return intervals
+def lead(rows: pd.DataFrame, dataset: str, first: str, second: str) -> Comparison:
+    """Sizes within a split share examples, so they are averaged first: one value a split."""
+    differences = paired(rows, dataset, first, second)
+    differences = differences.loc[:, differences.count() >= MIN_SPLITS].dropna()
+    sizes = [int(size) for size in differences.columns]
+    sentence = f"{IN_SENTENCE[first]} scores {{gap}} {IN_SENTENCE[second]}"
+    if tuple(sizes) == DATASETS[dataset].sizes:
+        sentence += ", averaged over all sizes"
+    elif sizes:
+        sentence += f", with {_listed(sizes)} examples"
+    interval = Interval.of(differences.mean(axis=1))
+    return Comparison(sentence, interval, handicap(rows, dataset, second, sizes))
 
 
-def _each_dataset(rows: pd.DataFrame, claim: str, *models: str, **rule: Any) -> Iterator[Claim]:
+def _listed(sizes: Sequence[int]) -> str:
+    *others, last = map(str, sizes)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _on_each_dataset(
+    rows: pd.DataFrame, name: str, section: str, first: str, *others: str, bar: float = 0
+) -> Iterator[Claim]:
     for dataset in PAPERS_DATASETS:
-        leads = _leads(rows, dataset, *models)
-        yield judge(f"{claim} on {DATASETS[dataset].title}", leads, **rule)
+        leads = [lead(rows, dataset, first, other) for other in others]
+        yield Claim(f"{name} on {title(dataset)}", section, leads, bar)
 
 
-def _at_sizes(rows: pd.DataFrame, dataset: str, sizes: list[int], *models: str) -> pd.DataFrame:
-    """Under one protocol for all the sizes, since they are compared with each other."""
-    own = rows[(rows.dataset == dataset) & rows.train_size.isin(sizes)]
-    return best_protocol(own, *models, each_size=False)
+def against_baselines(rows: pd.DataFrame) -> Iterator[Claim]:
+    name = "PARCUS beats the frozen baselines"
+    yield from _on_each_dataset(rows, name, RESULTS, "parcus", *FROZEN_BASELINES)
+    name = "PARCUS beats fine-tuned BERT"
+    yield from _on_each_dataset(rows, name, RESULTS, "parcus", "bert-finetune")
+
+    for dataset in PAPERS_DATASETS:
+        least, *_, most = DATASETS[dataset].sizes
+        leads = [paired(rows, dataset, "parcus", other) for other in FROZEN_BASELINES]
+        changes = pd.concat([at(x, least) - at(x, most) for x in leads], axis=1).dropna()
+        sentence = f"its mean lead with {least} examples stands {{gap}} its lead with {most}"
+        comparison = Comparison(sentence, Interval.of(changes.mean(axis=1)))
+        name = f"PARCUS's lead is largest when data is scarce on {title(dataset)}"
+        yield Claim(name, RESULTS, [comparison])
+
+    svm = lead(rows[rows.train_size <= 20], "movies", "parcus", "svm-rationales")
+    yield Claim("With few reviews, PARCUS beats the SVM that uses rationales", RESULTS, [svm])
+    ngrams = lead(rows, "spouse", "linear", "ngram-logreg")
+    name = "A linear model on BERT's vectors beats one on n-grams on SPOUSE"
+    yield Claim(name, RESULTS, [ngrams])
 
 
-def _untuned_bert(rows: pd.DataFrame) -> str:
-    is_untuned = ((rows.model == "bert-finetune") & (rows.protocol == "cpu")).any()
-    return "this sets a tuned grid against one untuned BERT" if is_untuned else ""
+def on_data_needed(rows: pd.DataFrame) -> Iterator[Claim]:
+    def cell(model: str, size: int) -> pd.Series:
+        return at(scores(rows, "spouse", model), size)
 
+    def gap(size: int, rival: str, rival_size: int) -> Comparison:
+        sentence = f"PARCUS with {size} examples scores {{gap}} {IN_SENTENCE[rival]}"
+        if not rival_size:  # untrained, so one score for all splits
+            return Comparison(sentence, Interval.of(cell("parcus", size) - cell(rival, 0).mean()))
+        return Comparison(
+            f"{sentence} with {rival_size:,}",
+            Interval.of(cell("parcus", size) - cell(rival, rival_size)),
+            handicap(rows, "spouse", rival, [rival_size]),
+        )
 
-def against_baselines(rows: pd.DataFrame) -> list[Claim]:
-    svm = _leads(rows[rows.train_size <= 20], "movies", "parcus", "svm-rationales")
-    ngrams = _leads(rows, "spouse", "linear", "ngram-logreg")
-    bert = ("PARCUS beats fine-tuned BERT", "parcus", "bert-finetune")
-    return [
-        *_each_dataset(rows, "PARCUS beats the frozen baselines", "parcus", *FROZEN_BASELINES),
-        *_each_dataset(rows, *bert, caveat=_untuned_bert(rows)),
-        *(_lead_shrinks(rows, dataset) for dataset in PAPERS_DATASETS),
-        judge("With few reviews, PARCUS beats the SVM that uses rationales", svm),
-        judge("A linear model on BERT's vectors beats one on n-grams on SPOUSE", ngrams),
-    ]
+    gaps = [gap(10, rival, 300) for rival in (*FROZEN_BASELINES, "bert-finetune")]
+    most = len(gaps) // 2 + 1
+    yield Claim("10 SPOUSE examples match most baselines' 300", RESULTS, gaps, MATCH, most)
 
+    name = "60 SPOUSE examples reach the regular expression"
+    yield Claim(name, RESULTS, [gap(60, "regexp", 0)], MATCH)
+    yield Claim(f"{name} with the same mask", NO_SECTION, [gap(60, "regexp-masked", 0)], MATCH)
+    name = "60 SPOUSE examples match the n-gram model's 3,000"
+    yield Claim(name, RESULTS, [gap(60, "ngram-logreg", 3000)], MATCH)
 
-def _lead_shrinks(rows: pd.DataFrame, dataset: str) -> Claim:
-    """The lead is over the frozen baselines' mean."""
-    title, (least, *_, most) = DATASETS[dataset].title, DATASETS[dataset].sizes
-    own = _at_sizes(rows, dataset, [least, most], "parcus", *FROZEN_BASELINES)
-    leads = [paired(own, dataset, "parcus", other) for other in FROZEN_BASELINES]
-    change = pd.concat([at(x, least) - at(x, most) for x in leads], axis=1).dropna().mean(axis=1)
-    name = f"lead at {least} − lead at {most}{protocol_of(own, 'parcus')}"
-    claim = f"PARCUS's lead is largest when data is scarce on {title}"
-    return judge(claim, {name: Interval.of(change)})
-
-
-def on_data_needed(rows: pd.DataFrame) -> list[Claim]:
-    def cell(model: str, size: int) -> tuple[str, pd.Series]:
-        own = _at_sizes(rows, "spouse", [size], model)
-        name = _named(own, model) + f" at {size}" * bool(size)
-        return name, at(scores(own, "spouse", model), size)
-
-    def gap(size: int, other: str, other_size: int) -> dict[str, Interval]:
-        (name, ours), (other_name, theirs) = cell("parcus", size), cell(other, other_size)
-        theirs = theirs if other_size else theirs.mean()  # untrained, so one score for all splits
-        return {f"{name} − {other_name}": Interval.of(ours - theirs)}
-
-    baselines = (*FROZEN_BASELINES, "bert-finetune")
-    ten = {name: x for model in baselines for name, x in gap(10, model, 300).items()}
-    most = len(ten) // 2 + 1
     [quoted] = paper_table().query("model == 'babble-labble'").paper_mean
-    name, plain = cell("parcus-no-highlights", 300)
-    reach = "60 SPOUSE examples reach the regular expression"
-    return [
-        judge(
-            "10 SPOUSE examples match most baselines' 300",
-            ten,
-            -MARGIN,
-            needed=most,
-            caveat=_untuned_bert(rows),
-        ),
-        judge(reach, gap(60, "regexp", 0), -MARGIN),
-        judge(f"{reach} with the same mask", gap(60, "regexp-masked", 0), -MARGIN, source=OURS),
-        judge(
-            "60 SPOUSE examples match the n-gram model's 3,000",
-            gap(60, "ngram-logreg", 3000),
-            -MARGIN,
-        ),
-        judge(
-            "300 SPOUSE examples without highlights come close to Babble Labble",
-            {f"{name} − the quoted {quoted}": Interval.of(plain - quoted)},
-            -CLOSE,
-        ),
-    ]
+    sentence = f"PARCUS without highlights scores {{gap}} the {quoted} that the paper quotes"
+    comparison = Comparison(sentence, Interval.of(cell("parcus-no-highlights", 300) - quoted))
+    name = "300 SPOUSE examples without highlights come close to Babble Labble"
+    yield Claim(name, RESULTS, [comparison], CLOSE)
 
 
-def on_highlights(rows: pd.DataFrame) -> list[Claim]:
-    claims = [claim for dataset in PAPERS_DATASETS for claim in _highlights_by_size(rows, dataset)]
-    mlp = _each_dataset(
-        rows, "Boosting doesn't help an MLP", "mlp", "mlp-highlights", bound=-MARGIN
-    )
-    return [*claims, *mlp]
+def on_highlights(rows: pd.DataFrame) -> Iterator[Claim]:
+    for dataset in PAPERS_DATASETS:
+        least, *_, most = DATASETS[dataset].sizes
+        gains = paired(rows, dataset, "parcus", "parcus-no-highlights")
+        comparisons = {
+            "Highlights help when data is scarce": Comparison(
+                f"PARCUS scores {{gap}} PARCUS without highlights, with {least} examples",
+                Interval.of(at(gains, least)),
+            ),
+            "The gain from highlights fades with more data": Comparison(
+                f"the gain with {least} examples stands {{gap}} the gain with {most}",
+                Interval.of(at(gains, least) - at(gains, most)),
+            ),
+            "At the largest size, highlights hurt": Comparison(
+                f"PARCUS without highlights scores {{gap}} PARCUS, with {most} examples",
+                Interval.of(-at(gains, most)),
+            ),
+        }
+        for name, comparison in comparisons.items():
+            yield Claim(f"{name} on {title(dataset)}", ABLATIONS, [comparison])
+    name = "Boosting doesn't help an MLP"
+    yield from _on_each_dataset(rows, name, ABLATIONS, "mlp", "mlp-highlights", bar=MATCH)
 
 
-def _highlights_by_size(rows: pd.DataFrame, dataset: str) -> Iterator[Claim]:
-    title, (least, *_, most) = DATASETS[dataset].title, DATASETS[dataset].sizes
-    models = ("parcus", "parcus-no-highlights")
-    tests = [  # each claim's weights on the gains at these sizes
-        ("Highlights help when data is scarce", f"gain at {least}", {least: 1}),
-        (
-            "The gain from highlights fades with more data",
-            f"gain at {least} − gain at {most}",
-            {least: 1, most: -1},
-        ),
-        ("At the largest size, highlights hurt", f"loss at {most}", {most: -1}),
-    ]
-    for claim, name, weights in tests:
-        own = _at_sizes(rows, dataset, list(weights), *models)
-        gains = paired(own, dataset, *models).reindex(columns=list(weights)).astype(float)
-        contrast = Interval.of(gains @ pd.Series(weights))
-        yield judge(f"{claim} on {title}", {name + protocol_of(own, "parcus"): contrast})
+def on_ablations(rows: pd.DataFrame) -> Iterator[Claim]:
+    contests = {
+        "Prototypes alone beat the frozen baselines": ("parcus-no-highlights", *FROZEN_BASELINES),
+        "The logical features help": ("parcus", "parcus-no-logic"),
+        "The opposite matches help": ("parcus-no-logic", "parcus-phi"),
+        "Averaging the tokens hurts": ("parcus", "parcus-avg"),
+        "K-means prototypes hurt": ("parcus", "parcus-kmeans"),
+        "Bilinear similarity hurts": ("parcus", "parcus-bilinear"),
+    }
+    for name, models in contests.items():
+        yield from _on_each_dataset(rows, name, ABLATIONS, *models)
 
 
-def on_ablations(rows: pd.DataFrame) -> list[Claim]:
-    alone = ("parcus-no-highlights", *FROZEN_BASELINES)
-    return [
-        *_each_dataset(rows, "Prototypes alone beat the frozen baselines", *alone),
-        *_each_dataset(rows, "The logical features help", "parcus", "parcus-no-logic"),
-        *_each_dataset(rows, "The opposite matches help", "parcus-no-logic", "parcus-phi"),
-        *_each_dataset(rows, "Averaging the tokens hurts", "parcus", "parcus-avg"),
-        *_each_dataset(rows, "K-means prototypes hurt", "parcus", "parcus-kmeans"),
-        *_each_dataset(rows, "Bilinear similarity hurts", "parcus", "parcus-bilinear"),
-    ]
+def on_a_and_n(rows: pd.DataFrame) -> Iterator[Claim]:
+    cells = records(rows, "cells").reindex(columns=["split", "a", "prototypes", "score"])
+
+    def gap(first: pd.Series, second: pd.Series) -> Interval:
+        """Between two regions of the grid."""
+        means = [cells[region].groupby("split").score.mean() for region in (first, second)]
+        return Interval.of(means[0] - means[1])
+
+    one, many = cells.prototypes == 1, cells.prototypes >= 5
+    # The paper's "large a" is at most the 100 that it searches. Going further is our question.
+    for a, section in ((100, HEATMAP), (1000, NO_SECTION)):
+        interval = gap(many & (cells.a == a), one & (cells.a == a))
+        comparison = Comparison("five or more prototypes score {gap} one", interval)
+        yield Claim(f"At a = {a:,}, one prototype is too few", section, [comparison])
+    sentence = "an a of 100 or more scores {gap} one of 5 or less, with five or more prototypes"
+    comparison = Comparison(sentence, gap(many & (cells.a >= 100), many & (cells.a <= 5)))
+    yield Claim("With enough prototypes, a larger a helps", HEATMAP, [comparison])
 
 
-def _region_gap(rows: pd.DataFrame, name: str, first: str, second: str) -> dict[str, Interval]:
-    """The paired difference between two regions of the a-versus-N grid."""
-    own = best_protocol(rows, "a-versus-n")
-    cells = records(own, "cells").reindex(columns=["split", "a", "prototypes", "score"])
-    a, b = (cells.query(region).groupby("split").score.mean() for region in (first, second))
-    return {name + protocol_of(own, "a-versus-n"): Interval.of(a - b)}
+def on_words(rows: pd.DataFrame) -> Iterator[Claim]:
+    """A list is about marriage if more than half of it is in the paper's."""
+    lists = rows[(rows.dataset == "spouse") & (rows.model == "prototype-words")]
+    splits = fits(lists).drop(columns=["dataset", "top"]).groupby("split").mean()
 
+    def count(column: str, what: str) -> list[Comparison]:
+        return [Comparison(f"{{mean}} of {what}", Interval.of(splits[column]))]
 
-def one_prototype(rows: pd.DataFrame) -> list[Claim]:
-    """The paper's "large a" is at most the 100 that it searches. Going further is our question."""
-    claims = []
-    for a, source in ((100, PAPER), (1000, OURS)):
-        regions = [f"a == {a} and prototypes {n}" for n in (">= 5", "== 1")]
-        gap = _region_gap(rows, "N ≥ 5 − N = 1", *regions)
-        claims.append(judge(f"At a = {a:,}, one prototype is too few", gap, source=source))
-    return claims
-
-
-def on_a_and_n(rows: pd.DataFrame) -> list[Claim]:
-    """Section 4.4."""
-    regions = [f"a {which} and prototypes >= 5" for which in (">= 100", "<= 5")]
-    gap = _region_gap(rows, "a ≥ 100 − a ≤ 5, at N ≥ 5", *regions)
-    return [*one_prototype(rows), judge("With enough prototypes, a larger a helps", gap)]
-
-
-def on_words(rows: pd.DataFrame) -> list[Claim]:
-    """Section 4.5. A list is about marriage if more than half of it is in the paper's."""
-    own = best_protocol(rows[rows.dataset == "spouse"], "prototype-words")
-    splits = fits(own).drop(columns=["dataset", "top"]).groupby("split").mean()
-    tests = [
-        ("The top words on SPOUSE are about marriage", "in_figure_3", "in Figure 3", 5),
-        ("A prototype, or its opposite, lies among such words", "in_section_4_5", "in 4.5", 5),
-        (
-            "Some top words about marriage were never highlighted",
-            "apt_and_never_highlighted",
-            "in the paper's lists and never highlighted",
-            1,
-        ),
-    ]
-    return [
-        judge(claim, {f"of ten words, {name}": Interval.of(splits[column])}, bound)
-        for claim, column, name, bound in tests
-    ]
+    top = count("in_figure_3", "our top ten words are in the paper's Figure 3")
+    yield Claim("The top words on SPOUSE are about marriage", WORDS, top, bar=5)
+    nearest = count("in_section_4_5", "its ten nearest words are in the paper's list")
+    yield Claim("A prototype, or its opposite, lies among such words", WORDS, nearest, bar=5)
+    new = count("apt_and_never_highlighted", "our top ten are the paper's and never highlighted")
+    yield Claim("Some top words about marriage were never highlighted", WORDS, new, bar=1)
 
 
 GROUPS = (against_baselines, on_data_needed, on_highlights, on_ablations, on_a_and_n, on_words)
 
 
-def _verdicts(rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.reset_index(drop=True)
-    found = [(group.__name__, claim) for group in GROUPS for claim in group(rows)]
-    names, claims = zip(*found, strict=True)
-    return pd.DataFrame(corrected(claims)).assign(group=names, alone=[x.verdict for x in claims])
-
-
 def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows of both protocols may come together. Where `cpu` alone would differ, it says so."""
-    judged = _verdicts(rows)
-    under_cpu = _verdicts(rows[rows.protocol == "cpu"])
-    turns = (judged.verdict != under_cpu.verdict) & under_cpu.p.notna()
-    judged.loc[turns, "evidence"] += "; the verdict under `cpu`: " + under_cpu.verdict[turns]
-    turns_alone = (judged.alone != under_cpu.alone) & under_cpu.p.notna() & ~turns
-    judged.loc[turns_alone, "evidence"] += (
-        "; alone and under `cpu`: " + under_cpu.alone[turns_alone]
-    )
-    return judged.drop(columns="alone")
+    """The verdicts on the rows of `studies`. A page that shows some takes them from here."""
+    grouped = [(group.__name__, claim) for group in GROUPS for claim in group(rows)]
+    groups, claims = zip(*grouped, strict=True)
+    return judge(claims).assign(group=groups)
 
 
-def changed_by_winners(rows: pd.DataFrame) -> list[Claim]:
+def changed_by_winners(rows: pd.DataFrame) -> pd.DataFrame:
     """The verdicts that differ without retraining."""
-    ours, theirs = _verdicts(rows), _verdicts(as_winners(rows))
-    changed = theirs.assign(evidence=theirs.evidence + "; when retrained: " + ours.verdict)
-    lines = changed[ours.verdict != theirs.verdict][list(Claim._fields)]
-    return [Claim(*line) for line in lines.to_numpy()]
+    ours, theirs = all_claims(rows), all_claims(as_winners(rows))
+    theirs["evidence"] += "\nWith retraining, the verdict is “" + ours.verdict + "”."
+    return theirs[ours.verdict != theirs.verdict]
 
 
 def to_csv(judged: pd.DataFrame) -> str:
-    return judged.to_csv(index=False, lineterminator="\n", float_format="%.2g")
+    columns = ["claim", "verdict", "evidence", "source", "p", "group", "section", "holm_verdict"]
+    table = judged.assign(evidence=judged.evidence.str.replace("\n", " "))[columns]
+    return table.to_csv(index=False, lineterminator="\n", float_format="%.2g")

@@ -1,44 +1,53 @@
 """Table 3's models in words, grouped and in the order that a reader needs."""
 
+from parcus.data.registry import DATASETS
+
+# Each model's name in a table, and in a sentence.
 GROUPS = {
-    "The paper's model": {"parcus": "PARCUS"},
+    "The paper's model": {"parcus": ("PARCUS", "PARCUS")},
     "With one part changed": {
-        "parcus-no-highlights": "No highlights",
-        "parcus-no-logic": "No logical features",
-        "parcus-phi": "Matches only",
-        "parcus-avg": "Tokens averaged",
-        "parcus-kmeans": "K-means prototypes",
-        "parcus-bilinear": "Bilinear similarity",
+        "parcus-no-highlights": ("No highlights", "PARCUS without highlights"),
+        "parcus-no-logic": ("No logical features", "PARCUS without the logical features"),
+        "parcus-phi": ("Matches only", "PARCUS with matches only"),
+        "parcus-avg": ("Tokens averaged", "PARCUS on the mean token"),
+        "parcus-kmeans": ("K-means prototypes", "PARCUS with k-means prototypes"),
+        "parcus-bilinear": ("Bilinear similarity", "PARCUS with bilinear similarity"),
     },
     "Baselines on frozen vectors": {
-        "linear": "Linear, token by token",
-        "mlp": "Perceptron, token by token",
-        "mlp-highlights": "Perceptron with highlights",
-        "nbow": "Mean vector",
-        "nbow2": "Weighted mean vector",
-        "dan": "Deep averaging network",
+        "linear": ("Linear, token by token", "the linear model"),
+        "mlp": ("Perceptron, token by token", "the perceptron"),
+        "mlp-highlights": ("Perceptron with highlights", "the perceptron with highlights"),
+        "nbow": ("Mean vector", "the model on the mean vector"),
+        "nbow2": ("Weighted mean vector", "the model on the weighted mean vector"),
+        "dan": ("Deep averaging network", "the deep averaging network"),
     },
     "Other systems": {
-        "bert-finetune": "Fine-tuned BERT",
-        "regexp": "Regular expression",
-        "regexp-masked": "Regular expression, masked",
-        "ngram-logreg": "Regression on n-grams",
-        "svm-rationales": "SVM with highlights",
-        "loglinear-rationales": "Log-linear with highlights",
-        "babble-labble": "Babble Labble's rules",
-        "babble-labble-full": "Babble Labble in full",
+        "bert-finetune": ("Fine-tuned BERT", "fine-tuned BERT"),
+        "regexp": ("Regular expression", "the regular expression"),
+        "regexp-masked": ("Regular expression, masked", "the masked regular expression"),
+        "ngram-logreg": ("Regression on n-grams", "the regression on n-grams"),
+        "svm-rationales": ("SVM with highlights", "the SVM with highlights"),
+        "loglinear-rationales": ("Log-linear with highlights", "the log-linear model"),
+        "babble-labble": ("Babble Labble's rules", "Babble Labble's rules"),
+        "babble-labble-full": ("Babble Labble in full", "Babble Labble in full"),
     },
     "Not in the paper": {
-        "bow-logreg": "Regression on words",
-        "boe-tfidf": "Sum weighted by tf-idf",
-        "cnn": "Convolutional network",
+        "bow-logreg": ("Regression on words", "the regression on words"),
+        "boe-tfidf": ("Sum weighted by tf-idf", "the sum weighted by tf-idf"),
+        "cnn": ("Convolutional network", "the convolutional network"),
     },
 }
-IN_WORDS = {model: name for group in GROUPS.values() for model, name in group.items()}
+IN_TABLE = {model: names[0] for group in GROUPS.values() for model, names in group.items()}
+IN_SENTENCE = {model: names[1] for group in GROUPS.values() for model, names in group.items()}
 
 
 def grouped(models: list[str]) -> dict[str, list[str]]:
     """A model that has no name here joins the last group."""
-    groups = {title: [x for x in group if x in models] for title, group in GROUPS.items()}
-    groups["Not in the paper"] += [model for model in models if model not in IN_WORDS]
-    return {title: own for title, own in groups.items() if own}
+    groups = {heading: [x for x in group if x in models] for heading, group in GROUPS.items()}
+    groups["Not in the paper"] += [model for model in models if model not in IN_TABLE]
+    return {heading: group for heading, group in groups.items() if group}
+
+
+def title(dataset: str) -> str:
+    """A user's file goes by its name."""
+    return DATASETS[dataset].title if dataset in DATASETS else dataset

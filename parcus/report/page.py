@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -19,9 +18,15 @@ from parcus.experiments.study import Progress, Study
 from parcus.files import PathLike, write_atomically
 from parcus.project import project_root, results_folder
 from parcus.report.paper import PAPERS_DATASETS
+from parcus.report.statistics import one_decimal
 from parcus.report.style import use_style
 
 _NOTES = Path(__file__).with_name("notes.md")
+
+
+def note(name: str) -> str:
+    _, *parts = re.split(r"<!-- part: (.+) -->", _NOTES.read_text("utf-8"))
+    return parts[parts.index(name) + 1].strip()
 
 
 class Page(Notebook):
@@ -35,35 +40,38 @@ class Page(Notebook):
         use_style()
         self.notebook, self.tables = notebook, results_folder(results_dir)
         self.figures = self.tables / "figures"
-        self.is_projects_own = self.tables.resolve() == (project_root() / "reports").resolve()
-        if self.is_projects_own:
+        self.is_project_folder = self.tables.resolve() == (project_root() / "reports").resolve()
+        if self.is_project_folder:
             root = Path(os.environ.get("PARCUS_OUTPUT") or project_root())
             self.tables, self.figures = root / "reports", root / "figures"
         self.on_papers_data = self.as_committed = False
 
-    def introduce(self, *studies: Study) -> None:
-        """Says what the page is about, and settles which of its notes apply."""
+    def introduce(self, *studies: Study, published: str = "paper") -> None:
+        """Says what the page is about, and settles which of its notes apply.
+
+        `published` is the protocol of the committed rows that the notes describe.
+        """
         datasets = {name: study.benchmark(name) for study in studies for name in study.datasets}
         for benchmark in datasets.values():
             if benchmark.about:
                 self.quote(benchmark.about)
         self.on_papers_data = bool(datasets.keys() & set(PAPERS_DATASETS))
-        if self.is_projects_own and datasets.keys() - set(PAPERS_DATASETS):
-            self.is_projects_own = False
+        if self.is_project_folder and datasets.keys() - set(PAPERS_DATASETS):
+            self.is_project_folder = False
             self.tables = self.tables / "other-data"
             self.figures = self.tables / "figures"
             self.say("Tables and figures go to `reports/other-data/`, apart from the paper's.")
         settings = {(study.seed, study.protocol, study.encoder) for study in studies}
         progress = Progress.of(studies)
         has_rows = progress.done > 0 and not progress.stale
-        self.as_committed = self.is_projects_own and settings == {(0, "cpu", BERT)} and has_rows
+        self.as_committed = (
+            self.is_project_folder and settings == {(0, published, BERT)} and has_rows
+        )
 
     def note(self, name: str) -> None:
         """A part of `notes.md`, if the page shows one of the paper's datasets."""
-        _, *parts = re.split(r"<!-- part: (.+) -->", _NOTES.read_text("utf-8"))
-        text = parts[parts.index(name) + 1].strip()
         if self.on_papers_data:
-            self.say(text)
+            self.say(note(name))
 
     def finding(self, name: str) -> None:
         """A note on what the committed rows show, if the page shows those."""
@@ -88,33 +96,28 @@ class Page(Notebook):
     def numbers(self, frame: pd.DataFrame, missing: str = "not run") -> None:
         """A table with its index, and one decimal."""
 
-        def written(value: Any) -> Any:
-            return (
-                missing if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else value
-            )
+        def written(value: object) -> object:
+            if pd.isna(value):
+                return missing
+            return one_decimal(value) if isinstance(value, float) else value
 
         self.table(frame.astype(object).map(written).reset_index())
 
     def write(self, name: str, content: str) -> None:
         write_atomically(self.tables / name, content)
 
-    def progress(self, *studies: Study) -> None:
-        """Says what the runs cost, which are stale or missing, and how to get those."""
+    def progress(self, *studies: Study, command: bool = True) -> None:
+        """Says what the runs cost, which are stale or missing, and the `command` for those."""
         progress = Progress.of(studies)
-        count = f"{progress.done:,} run{'s' * (progress.done != 1)}"
+        count = "1 run" if progress.done == 1 else f"{progress.done:,} runs"
         lines = [f"This page reads {count}, which took {progress.core_minutes:,.1f} core-minutes."]
         lines += [f"**{for_markdown(notice)}**" for notice in progress.notices()]
         missing = progress.asked - progress.done - sum(map(len, progress.stale.values()))
         if missing:
             lines.append(f"Another {missing:,} are **not run**.")
-        if progress.done < progress.asked:
+        if command and progress.done < progress.asked:
             lines.append(f"To train them:\n\n    {self._command()}")
         self.say("\n\n".join(lines))
-
-    def stale(self, *studies: Study) -> None:
-        """For a page that trains nothing: says which rows it had to leave out."""
-        for notice in Progress.of(studies).notices():
-            self.say(f"**{for_markdown(notice)}**")
 
     def _command(self) -> str:
         command = f"papermill notebooks/{self.notebook}.ipynb out.ipynb -p train true"

@@ -1,5 +1,6 @@
 """Figures printed in Errica et al. 2020. None of them is ours."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -18,10 +19,11 @@ MARKS = {"quoted": " †", "reconstructed": " ‡"}
 
 
 def figure_of(cell: pd.Series) -> str:
-    """A line of `paper_table`: its mean, marked if it is quoted or pieced together."""
-    return f"{cell.paper_mean:.1f}{MARKS.get(cell.status, '')}"
+    """A line of `paper_table`: its mean and deviation, marked if it is pieced together."""
+    return f"{cell.paper_mean:.1f} ± {cell.paper_std:.1f}{MARKS.get(cell.status, '')}"
 
 
+@cache
 def paper_table() -> pd.DataFrame:
     """Table 3. `status` is printed, quoted (from other papers), reconstructed or illegible."""
     table = pd.read_csv(Path(__file__).with_name("paper_table3.csv"))

@@ -1,7 +1,6 @@
 """The numerics of Proposition 3.1."""
 
 import math
-from typing import Any
 
 import torch
 from scipy.integrate import quad
@@ -31,7 +30,7 @@ def mean_gate(counts: Tensor, a: float) -> float:
     return float((gate(BIN_CENTRES, a) * counts).sum() / counts.sum())
 
 
-def checked(a_values: Any) -> list[float]:
+def checked(a_values: object) -> list[float]:
     try:
         values = [float(a) for a in as_list(a_values)]
     except ValueError:

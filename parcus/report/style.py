@@ -1,10 +1,12 @@
 """The one look that all figures share."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -25,19 +27,19 @@ def use_style() -> None:
 
 def panels(
     count: int = 1, height: float = 3.2, across: int = 4, **options: Any
-) -> tuple[Figure, Any]:
+) -> tuple[Figure, list[Axes]]:
     """A figure as wide as the text, and its axes, up to `across` in a row."""
-    rows = -(-count // across)
+    rows = math.ceil(count / across)
     size = (5.6 if count == 1 else 7.6, rows * height)
     figure, axes = plt.subplots(
         rows, min(count, across), figsize=size, layout="constrained", squeeze=False, **options
     )
     for spare in axes.flat[count:]:
         spare.remove()
-    return figure, axes.flat[:count]
+    return figure, list(axes.flat[:count])
 
 
-def log_axis(ax: Any, ticks: Iterable[float], label: str) -> None:
+def log_axis(ax: Axes, ticks: Iterable[float], label: str) -> None:
     """Marked at these values only."""
     ticks = sorted(set(ticks))
     ax.set(xscale="log", xlabel=label)

@@ -53,8 +53,7 @@ def concept_table(start: Start, shown: int = 7, classes: Sequence[str] = ()) -> 
 def fits(rows: pd.DataFrame) -> pd.DataFrame:
     """A line for each fitted model: how its words compare with the paper's and the highlights."""
     lines = []
-    runs: Any = rows
-    for run in runs.itertuples():
+    for run in rows.itertuples():
         for start in run.details["starts"]:
             top, lead = set(start["classes"][-1]), leading_feature(start)
             new = top - set(run.details["highlighted"])

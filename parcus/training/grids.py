@@ -1,10 +1,10 @@
-"""Grids of settings, and PARCUS's own from the paper's Table 2."""
+"""Grids of hyperparameters, and PARCUS's own from the paper's Table 2."""
 
 import math
 from itertools import product
 from typing import Any
 
-Config = dict[str, Any]
+Config = dict[str, Any]  # a model's own arguments, with learning_rate, l2 and epochs
 Grid = dict[str, tuple[Any, ...]]
 
 PARCUS_GRID: Grid = {
@@ -32,5 +32,6 @@ def expand(grid: Grid) -> list[Config]:
 
 
 def model_settings(config: Config) -> Config:
-    """Without the settings that belong to the trainer."""
-    return {k: v for k, v in config.items() if k not in ("learning_rate", "l2", "epochs")}
+    """Without the settings that belong to the training loop."""
+    loop_settings = ("learning_rate", "l2", "epochs")
+    return {name: value for name, value in config.items() if name not in loop_settings}

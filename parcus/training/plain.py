@@ -1,12 +1,27 @@
 """The definition of training. The paths in `fast/` run only where they compute the same."""
 
+from copy import deepcopy
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
+from parcus.devices import seeded
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
+from parcus.training.grids import Config
 
 DECAY_EVERY = 100  # epochs
+BLOCK_TOKENS = 8192  # predicted at once
+
+
+class Schedule(NamedTuple):
+    """The arguments of `train` that all of a grid's configurations share."""
+
+    batch_size: int
+    decay: float
+    decay_every: int
+    seed: int
 
 
 def train(
@@ -26,7 +41,7 @@ def train(
     model.train()
     texts = model.condense(texts)
     optimiser = torch.optim.Adam(model.parameters(), lr=learning_rate, weight_decay=l2)
-    schedule = torch.optim.lr_scheduler.StepLR(optimiser, decay_every, decay)
+    scheduler = torch.optim.lr_scheduler.StepLR(optimiser, decay_every, decay)
     order = torch.Generator().manual_seed(seed)
     noise = torch.Generator().manual_seed(seed)
     losses = []
@@ -39,6 +54,37 @@ def train(
             loss.backward()
             optimiser.step()
             losses.append(loss.item())
-        schedule.step()
+        scheduler.step()
     model.eval()
     return losses
+
+
+def trained_copy(
+    model: TextModel,
+    config: Config,
+    texts: Texts,
+    labels: Tensor,
+    schedule: Schedule,
+    device: torch.device,
+) -> tuple[TextModel, list[float]]:
+    """`train` on a copy of the model, on any device. Returns the copy, and its losses."""
+    model = deepcopy(model).to(device)
+    with seeded(schedule.seed, device), torch.enable_grad():  # a model may have its own randomness
+        losses = train(
+            model,
+            texts.to(device),
+            labels.to(device),
+            learning_rate=config["learning_rate"],
+            l2=config["l2"],
+            epochs=config["epochs"],
+            **schedule._asdict(),
+        )
+    return model.cpu(), losses
+
+
+@torch.no_grad()
+def logits(model: TextModel, texts: Texts) -> Tensor:
+    """Texts × classes."""
+    model.eval()
+    blocks = model.condense(texts).blocks(BLOCK_TOKENS)
+    return torch.cat([model(block) for _, block in blocks])

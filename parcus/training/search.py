@@ -1,4 +1,7 @@
-"""Fitting a grid of configurations, and choosing among them on validation data."""
+"""Fitting a grid of configurations, and choosing among them on validation data.
+
+Each model trains as `plain.train` would train it, by the quickest path that computes the same.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,25 +11,28 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional as F
+from tqdm.auto import tqdm
 
 from parcus.data.benchmark import Metric
+from parcus.devices import CPU, resolve_device, seeded
 from parcus.files import derive_seed
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
+from parcus.training import plain
+from parcus.training.fast import side_by_side
 from parcus.training.grids import Config, model_settings
-from parcus.training.trainer import fit
 
 Start = tuple[Config, int]  # a configuration, and the number of its random starting weights
 
 
 class Choice(NamedTuple):
-    place: int
+    place: int  # among the models
     threshold: float | None
     score: float
 
 
 def fit_grid(
-    kind: type[TextModel],
+    model_class: type[TextModel],
     starts: Sequence[Start],
     texts: Texts,
     labels: Tensor,
@@ -39,31 +45,34 @@ def fit_grid(
     fast: bool = True,
     progress: bool = False,
 ) -> list[TextModel]:
-    """A trained model for each start. Fewer epochs are checkpoints of one longer run."""
-    timeless = [(config | {"epochs": 0}, number) for config, number in starts]
-    runs = [run for place, run in enumerate(timeless) if run not in timeless[:place]]
+    """A trained model for each start. All see the same batches."""
     untrained = []
-    for config, number in runs:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive_seed(seed, config, number))
-            untrained.append(kind.for_data(texts, classes, **model_settings(config)))
-    epochs = [config["epochs"] for config, _ in starts]
+    for config, number in starts:
+        # Whatever its epochs, a configuration starts alike: fewer are a checkpoint of more.
+        with seeded(derive_seed(seed, config | {"epochs": 0}, number), CPU):
+            untrained.append(model_class.for_data(texts, classes, **model_settings(config)))
+
     _, first_number = starts[0]
-    checkpoints = fit(
-        untrained,
-        texts,
-        labels,
-        learning_rates=[config["learning_rate"] for config, _ in runs],
-        l2=[config["l2"] for config, _ in runs],
-        epochs=sorted(set(epochs)),
-        batch_size=batch_size,
-        decay=decay,
-        seed=derive_seed(seed, first_number),
-        device=device,
-        fast=fast,
-        progress=progress,
-    )
-    return [checkpoints[end][runs.index(run)] for end, run in zip(epochs, timeless, strict=True)]
+    schedule = plain.Schedule(batch_size, decay, plain.DECAY_EVERY, derive_seed(seed, first_number))
+    training = (texts, labels, schedule, resolve_device(device))
+    trained = side_by_side.train(untrained, starts, *training, progress) if fast else {}
+
+    remaining = [index for index in range(len(starts)) if index not in trained]
+    for index in tqdm(remaining, unit="model", leave=False, delay=5, disable=not progress):
+        config, _ = starts[index]
+        trained[index], _ = plain.trained_copy(untrained[index], config, *training)
+    return [trained[index] for index in range(len(starts))]
+
+
+def predict(
+    models: Sequence[TextModel], texts: Texts, device: str = "cpu", fast: bool = True
+) -> Tensor:
+    """Logits: models × texts × classes."""
+    logits = side_by_side.predict(models, texts, resolve_device(device)) if fast else {}
+    for index, model in enumerate(models):
+        if index not in logits:
+            logits[index] = plain.logits(model, texts)
+    return torch.stack([logits[index] for index in range(len(models))])
 
 
 def select(
@@ -71,10 +80,10 @@ def select(
 ) -> Choice:
     """The best of models × texts × classes. Ties go to the lower loss, then to the first."""
     classes = logits.shape[-1]
-    losses = [F.cross_entropy(own, labels).nan_to_num(torch.inf).item() for own in logits]
+    losses = [F.cross_entropy(one, labels).nan_to_num(torch.inf).item() for one in logits]
     choices = [
-        Choice(place, threshold, score(metric, labels, decide(own, threshold), classes))
-        for place, own in enumerate(logits)
+        Choice(index, threshold, score(metric, labels, decide(one, threshold), classes))
+        for index, one in enumerate(logits)
         for threshold in thresholds
     ]
     return max(choices, key=lambda choice: (choice.score, -losses[choice.place]))
@@ -90,8 +99,9 @@ def decide(logits: Tensor, threshold: float | None) -> Tensor:
 def score(metric: Metric, labels: ArrayLike, predictions: ArrayLike, classes: int) -> float:
     """In percent. "f1" is the last class's."""
     if metric == "micro-f1":  # of texts × classes, 0 or 1
-        truth, guessed = np.asarray(labels, bool), np.asarray(predictions, bool)
-        return round(200 * float((truth & guessed).sum() / max(truth.sum() + guessed.sum(), 1)), 3)
+        truth, predicted = np.asarray(labels, bool), np.asarray(predictions, bool)
+        hits = (truth & predicted).sum()
+        return round(200 * float(hits / max(truth.sum() + predicted.sum(), 1)), 3)
     # scikit-learn's input checks would cost more than all else in a selection over a grid.
     pairs = np.asarray(labels) * classes + np.asarray(predictions)
     confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)

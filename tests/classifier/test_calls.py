@@ -206,16 +206,60 @@ def test_examples_need_no_y(new, sample):
     assert np.isfinite(cross_val_score(new(), examples, cv=2, error_score="raise")).all()
 
 
-def test_labels_that_scikit_learn_has_renumbered(new, data, tmp_path):
+NAMED = {
+    "class_prior": {"good": 0.99, "bad": 0.01},
+    "descriptions": {"good": "praise", "bad": "a complaint"},
+    "words": {"good": ["lovely"]},
+}
+
+
+@pytest.mark.parametrize("parameter", NAMED)
+def test_names_are_never_matched_to_numbers(new, data, parameter):
     texts, labels, _ = data
-    rare = new(class_prior={"good": 0.99, "bad": 0.01})
-    voting = VotingClassifier([("ours", rare)], voting="soft").fit(texts, labels)
-    assert same(voting, clone(rare).fit(texts, labels))
-    voting.estimators_[0].save(tmp_path)
-    options = {"cv": 2, "method": "predict_proba"}
-    assert cross_val_predict(rare, texts, labels, **options)[:, 1].mean() > 0.8
-    validation = {"validation": (texts[:6], labels[:6])}
-    assert cross_val_predict(new(), texts, labels, params=validation, **options).shape == (20, 2)
+    named = new(**{parameter: NAMED[parameter]})
+    with pytest.raises(ValueError, match=rf"{parameter} names .*'good'.* labels are \[0, 1\]"):
+        named.fit(texts, [int(label == "bad") for label in labels])
+    with pytest.raises(ValueError, match="There, use those numbers"):
+        cross_val_predict(named, texts, labels, cv=2, method="predict_proba")
+
+
+def test_where_scikit_learn_renumbers_the_labels_numbers_serve_as_keys(new, data):
+    texts, labels, _ = data
+    voting = VotingClassifier([("ours", new(class_prior={1: 0.99, 0: 0.01}))], voting="soft")
+    assert same(voting.fit(texts, labels), new(class_prior=NAMED["class_prior"]).fit(texts, labels))
+
+
+def test_a_score_on_labels_of_another_kind_is_an_error(new, data):
+    labels = [int(label == "good") for label in data[1]]
+    with pytest.raises(ValueError, match=r"\['0', '1'\], but the labels are \[0, 1\]"):
+        new().fit(data[0], labels).score(data[0], list(map(str, labels)))
+
+
+def test_a_validation_example_without_a_label_is_left_out(new, sample):
+    train, held_out = sample.train[:20], list(sample.test)
+    with_it = new().fit(train, validation=([*held_out, Example("not yet")], None))
+    assert same(with_it, new().fit(train, validation=(held_out, None)))
+
+
+def test_mostly_minus_one_is_not_guessed_at(new, sample):
+    texts, labels = [x.text for x in sample.train], [x.label for x in sample.train[:16]] + [-1] * 48
+    with pytest.raises(ValueError, match="48 of the 64 labels are -1.*unlabelled=.*a class"):
+        new().fit(texts, labels)
+    assert new().fit(list(map(Example, texts, labels))).classes_.tolist() == [-1, 0, 1]
+
+
+def test_the_labels_smoothed_shares_are_the_default_prior(new, data):
+    texts, labels = data[0], ["rare"] * 4 + ["common"] * 16
+    default, uniform = (new(class_prior=x).fit(texts, labels) for x in (None, "uniform"))
+    odds = [np.divide(*model.predict_proba([*PROBES, ""]).T) for model in (default, uniform)]
+    np.testing.assert_allclose(odds[0], odds[1] * 17 / 5)
+    assert same(new().fit(*data), new(class_prior="uniform").fit(*data))
+
+
+def test_picked_texts_do_not_move_the_prior(new, data):
+    picked = [Example(f"picked {n}", "bad", is_sampled=False) for n in range(10)]
+    examples = [*map(Example, *data[:2]), *picked]
+    assert same(new().fit(examples), new(class_prior="uniform").fit(examples))
 
 
 def test_threads_share_a_model_and_leave_torch_as_it_was(new, data):
@@ -226,7 +270,7 @@ def test_threads_share_a_model_and_leave_torch_as_it_was(new, data):
     assert (torch.get_num_threads(), torch.backends.mkldnn.enabled) == before
 
 
-def test_a_prior_for_digits_as_text_is_never_given_to_the_wrong_class(new):
+def test_a_prior_for_digits_as_text_goes_to_those_numbers(new):
     prior = {str(label): 1 + label for label in range(11)}
-    with pytest.raises(ValueError, match=r"each of \[0, 1, .*not {'0'"):
-        new(class_prior=prior).fit([f"text {n}" for n in range(22)], [*range(11)] * 2)
+    model = new(class_prior=prior).fit([f"text {n}" for n in range(22)], [*range(11)] * 2)
+    np.testing.assert_allclose(model.predict_proba([""])[0], np.arange(1, 12) / 66)

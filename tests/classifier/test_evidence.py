@@ -4,14 +4,12 @@ import textwrap
 
 import numpy as np
 import pytest
-import torch
 from sklearn.base import clone
 
 from parcus import Example, ParcusClassifier
 from parcus.classifier.concepts import STOP_WORDS
 from parcus.encoding.encoder import load_encoder
 from parcus.encoding.names import DEFAULT_ENCODER
-from parcus.plus.review import Record
 
 DESCRIBED = {"bad": "a complaint: awful, bad food or service", "good": "praise: lovely, great food"}
 STRANGERS = ["Solve the equation for x.", "Parliament passed the budget.", "Reboot your router."]
@@ -104,14 +102,16 @@ def test_strangers_are_unfamiliar_and_go_to_review(real, unseen):
         real.needs_review(STRANGERS, accuracy=95)
 
 
-@pytest.mark.parametrize("asked", [0.8, 0.9, 0.95])
-def test_a_promised_accuracy_is_kept_on_new_texts(asked):
-    random = torch.Generator().manual_seed(0)
-    near, sure, luck = torch.rand(3, 6000, generator=random).double()
-    right = (luck < sure**0.3 - 0.01).double()
-    bar = Record(torch.zeros(1, 1), near[:1000], sure[:1000], right[:1000]).bar(asked)
-    passed = right[1000:][bar.is_reached(sure[1000:], near[1000:])]
-    assert bar.is_promised and passed.mean() > asked - 0.02 and len(passed) > 300
+def test_a_pool_of_mostly_one_class_does_no_harm(sample):
+    everything = [*sample.train, *sample.test]
+    bad, good = ([x.text for x in everything if x.label == label] for label in (0, 1))
+    for pool, truth in ((bad[:45] + good[:3], "bad"), (good[:45] + bad[:3], "good")):
+        alone, helped = (
+            ParcusClassifier(descriptions=DESCRIBED, cache="memory").fit([], [], unlabelled=x)
+            for x in (None, pool)
+        )
+        scores = [model.score(pool[:45], [truth] * 45) for model in (alone, helped)]
+        assert scores[1] >= scores[0] - 0.03 and scores[1] > 0.9
 
 
 def test_line_breaks_make_no_difference(real, data):
@@ -136,3 +136,13 @@ def test_a_highlight_on_an_unknown_token_is_named(data):
 def test_only_prose_gets_the_encoders_prompt():
     assert load_encoder(DEFAULT_ENCODER, "last", prose=True).prompt == "query: "
     assert load_encoder(DEFAULT_ENCODER, "last").prompt == ""
+
+
+def test_a_rare_word_is_never_saved_with_the_model(data, tmp_path):
+    secrets = ["4111111111111111", "hunter2xyz", "okonkwoe"]
+    texts = [f"{text} {secret}" for text, secret in zip(data[0], secrets * 2, strict=False)]
+    texts += [f"{text} zorblax" for text in data[0][6:]]
+    model = ParcusClassifier().fit(texts, data[1], [[text.split()[-1]] for text in texts])
+    model.save(tmp_path)
+    saved = (tmp_path / "model.json").read_text()
+    assert "zorblax" in saved and not any(secret in saved for secret in secrets)

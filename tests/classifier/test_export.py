@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parcus import ParcusClassifier
+from parcus.classifier.predictions import Predictor
 from parcus.data.example import word_spans
+from parcus.data.words import portable_pattern
 from parcus.encoding.encoder import Encoder
 from parcus.portable import model as runtime
 from parcus.portable.model import Model
@@ -51,31 +54,23 @@ def test_format_1_exports(exported):
     )
 
 
-def test_it_runs_where_only_three_packages_are(exported, tmp_path):
+def test_it_runs_in_a_fresh_environment_with_what_pip_picks(exported, sample, tmp_path):
     classifier, folder = exported
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    python, lock = tmp_path / "env/bin/python", Path(__file__).parents[2] / "requirements.lock"
-    install = [
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-compile",
-        "-c",
-        lock,
-        "onnxruntime",
-        "tokenizers",
-        "numpy",
-    ]
+    python = tmp_path / "env/bin/python"
+    install = ["install", "-q", "--no-compile", "-r", folder / "requirements.txt"]
     subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
-    lines = [json.dumps({"text": text}) for text in TEXTS[:3]]
+    texts = [*TEXTS, "Café crème: très 😡 bad, naïve!", *(example.text for example in sample.test)]
+    lines = [json.dumps({"text": text}) for text in texts]
     given = {"input": "\n".join([lines[0], "{oops", *lines[1:]]), "text": True, "cwd": tmp_path}
     done = subprocess.run([python, "-I", folder / "predict.py"], capture_output=True, **given)
     first, bad, *others = map(json.loads, done.stdout.splitlines())
     assert done.returncode == 0 and "Line 2" in bad["error"] and "Line 2" in done.stderr
     assert list(first) == ["label", "probabilities", "needs_review", "deciding_words"]
-    np.testing.assert_allclose(
-        chances([first, *others]), classifier.predict_proba(TEXTS[:3]), atol=0.002
-    )
+    answers = [first, *others]
+    np.testing.assert_allclose(chances(answers), classifier.predict_proba(texts), atol=0.002)
+    words = [why.deciding_words() for why in classifier.explain_all(texts)]
+    assert [answer["deciding_words"] for answer in answers] == words
     script = (
         f"import predict; assert predict.predict({TEXTS[:1]})[0]['label'] == {first['label']!r}"
     )
@@ -113,6 +108,37 @@ def test_every_kind_of_model_exports_over_the_last(new, data, topics, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine" and not list(tmp_path.glob(".*"))
 
 
+def test_an_export_without_its_pattern_of_words_still_runs(exported, tmp_path):
+    """As release 0.2 wrote it."""
+    shutil.copytree(exported[1], tmp_path, dirs_exist_ok=True)
+    settings = json.loads((tmp_path / "export.json").read_text())
+    del settings["words"], settings["text_column"]
+    (tmp_path / "export.json").write_text(json.dumps(settings))
+    answers = Predictor.open(tmp_path, None, "cpu", None).answers(TEXTS, True)
+    assert list(answers) == Model(exported[1]).predict(TEXTS, shares=True)
+
+
+def test_an_export_that_is_stopped_leaves_one_that_works(new, data, tmp_path, monkeypatch):
+    old, later = new().fit(*data), new().fit(data[0], [len(label) for label in data[1]])
+    old.export(tmp_path)
+    copy = shutil.copyfileobj
+
+    def stopping(source, target):
+        if source.name.endswith("export.json"):  # by then, the graphs are the new ones
+            raise KeyboardInterrupt
+        copy(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "copyfileobj", stopping)
+        later.export(tmp_path)
+    assert_agrees(later, tmp_path, TEXTS[:3])
+    script = [sys.executable, tmp_path / "predict.py"]
+    assert json.loads(subprocess.check_output(script, input=b'{"text": "a"}'))["label"] in (3, 4)
+    old.export(tmp_path)
+    assert_agrees(old, tmp_path, TEXTS[:3])
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_damaged_export_is_refused(exported, tmp_path):
     shutil.copytree(exported[1], tmp_path, dirs_exist_ok=True)
     os.truncate(tmp_path / "encoder.onnx.data", 1000)
@@ -143,6 +169,6 @@ def test_an_encoder_that_does_not_export_is_refused_by_name(
     assert not list(tmp_path.iterdir())
 
 
-@given(st.text("aZé́9_'’` \n\r.,-😡👨‍👩菜のกุاש²½\u00a0\u200b"))
+@given(st.text("aZé́9_'’` \n\r.,-😡👨‍👩菜のกุاש²½🇩🇪🏽\u00a0\u200b"))
 def test_an_export_finds_the_same_words(text):
-    assert [span for _, span in runtime._WORDS.pre_tokenize_str(text)] == word_spans(text)
+    assert [word.span() for word in re.finditer(portable_pattern(), text)] == word_spans(text)

@@ -6,9 +6,8 @@ import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from parcus import Example, ParcusClassifier, read_examples
+from parcus import Example, ParcusClassifier, evaluate, read_examples
 from parcus.classifier import own_data
-from parcus.classifier.audit import audit
 from parcus.classifier.workspace import Workspace
 
 NEW = ["the invoice is wrong and my parcel is late", "I lost my password", "hello, good morning"]
@@ -51,14 +50,32 @@ def test_highlights_for_a_label_that_the_text_lacks_are_refused(new):
         new().fit(["a b", "c d"], [["x"], ["y"]], [None, {"x": ["c"]}])
 
 
-def test_the_audit_finds_a_missing_label(topics, own_cache):
+def test_the_evaluation_finds_a_missing_label(topics):
     examples = [Example(text, tuple(label)) for text, label in zip(*topics[:2], strict=True)]
     slip = Example("the invoice is wrong and the parcel is very late", ("billing",))
-    checked = audit(ParcusClassifier(), [*examples, slip, Example("not labelled yet")])
-    score, low, high = checked.scores().iloc[0]
-    assert 70 < low < score < high and "micro-F1 (%)" in own_data.score_table(checked)
-    assert (slip, ("billing", "delivery")) in [found[:2] for found in checked.suspects()]
-    assert checked.confusion().loc["delivery", "wrongly"] >= 1
+    evaluation = evaluate(ParcusClassifier(), [*examples, slip, Example("not labelled yet")])
+    score, low, high = evaluation.scores.loc["macro_f1"]
+    assert 0.6 < low < score < high and evaluation.scores.estimate["precision_delivery"] < 1
+    assert (slip, ("billing", "delivery")) in [suspect[:2] for suspect in evaluation.suspects]
+
+
+def test_the_area_under_the_curve_of_two_columns(new, topics):
+    matrix = MultiLabelBinarizer().fit_transform(topics[1])[:, :2]
+    options = {"cv": 2, "scoring": "roc_auc", "error_score": "raise"}
+    assert (cross_val_score(ParcusClassifier(), topics[0], matrix, **options) > 0.7).all()
+
+
+def test_with_descriptions_the_first_labels_cause_no_jump(topics):
+    texts, lists, _ = topics
+    described = {"billing": "an invoice or a fee", "delivery": "a parcel", "login": "a password"}
+    described |= {"jobs": "a vacancy", "press": "an interview", "hours": "opening hours"}
+    order = np.random.default_rng(0).permutation(27)
+    for count in (1, 2, 7, 8, 9):
+        examples = [Example(texts[i], tuple(lists[i])) for i in order[:count]]
+        with pytest.warns(UserWarning):
+            model = ParcusClassifier(descriptions=described, cache="memory").fit(examples)
+        a_text = np.mean([len(labels) for labels in model.predict(texts[:27])])
+        assert 0.7 < a_text < 2.5, count  # the texts have 1.7
 
 
 def test_from_a_file_to_predictions_that_read_back(topics, tmp_path):

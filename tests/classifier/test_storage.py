@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -84,8 +85,30 @@ def test_saving_replaces_a_model_and_nothing_else(saved, new, data):
         model.save(saved)
 
 
-def test_a_format_1_model_keeps_its_predictions():
-    folder = Path(__file__).parent / "format-1"
+def test_two_saves_at_once_leave_one_whole_model(new, data, tmp_path):
+    models = [new().fit(*data), new().fit(*data[:2])]
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(40):
+            list(pool.map(lambda model: model.save(tmp_path), models))
+            assert len(list(tmp_path.glob("*.safetensors"))) == 1
+            ParcusClassifier.load(tmp_path)
+
+
+def test_a_private_model_stays_private(saved, new, data):
+    for path in saved.iterdir():
+        path.chmod(0o600)
+    new().fit(*data[:2]).save(saved)
+    assert {path.stat().st_mode & 0o777 for path in saved.iterdir()} == {0o600}
+
+
+def test_a_uniform_prior_is_saved(new, data, tmp_path):
+    new(class_prior="uniform").fit(*data).save(tmp_path)
+    assert ParcusClassifier.load(tmp_path).class_prior == "uniform"
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_model_of_an_earlier_release_keeps_its_predictions(name):
+    folder = Path(__file__).parent / name
     expected = json.loads((folder / "expected.json").read_text())
     found = ParcusClassifier.load(folder).predict_proba(list(expected))
     np.testing.assert_allclose(found, list(expected.values()), atol=2e-3)

@@ -1,5 +1,6 @@
 """Which label counts in notebook 10, and what it writes."""
 
+import csv
 import json
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from parcus import Example, ParcusClassifier, read_examples
 from parcus.classifier.workspace import Workspace
 from parcus.reading.answers import AnswersFile
-from parcus.reading.labels import given_by
+from parcus.reading.reconcile import by_text
 
 FILE = "id,text,label\n1,cold soup,bad\n2,so **rude**,bad\n3,fresh,good\n4,-lovely tea,\n"
 FORMAT_1 = '{"text": "cold soup", "label": "good", "highlights": [], "parcus_format": 1}\n'
@@ -24,7 +25,7 @@ def work(tmp_path, monkeypatch):
 
 def answer(work, text, label, highlights=()):
     examples = read_examples(work.train_path)
-    given = given_by(examples, examples.rows)[text]
+    given = by_text(examples, examples.rows)[text]
     AnswersFile(work.answers_path).add(Example(text, label, highlights), given)
 
 
@@ -32,8 +33,12 @@ def edit(work, old, new):
     work.train_path.write_text(work.train_path.read_text().replace(old, new))
 
 
+def labelled(work):
+    return list(work.labels().examples.values())
+
+
 def labels(work):
-    return {example.text: example.label for example in work.labelled()}
+    return {example.text: example.label for example in labelled(work)}
 
 
 def test_the_later_word_wins(work):
@@ -71,7 +76,7 @@ def test_a_text_under_two_labels_waits_for_an_answer(work):
 def test_answers_of_format_1_open_and_stay(work):
     work.folder.mkdir()
     work.answers_path.write_text(FORMAT_1)
-    assert work.labelled()[3] == Example("-lovely tea", "good", ((1, 7),))
+    assert labelled(work)[3] == Example("-lovely tea", "good", ((1, 7),))
     assert labels(work)["cold soup"] == "bad" and len(work.labels().conflicts) == 1
     answer(work, "fresh", "good")
     *old, new = work.answers_path.read_text().splitlines(keepends=True)
@@ -81,7 +86,7 @@ def test_answers_of_format_1_open_and_stay(work):
 @pytest.mark.filterwarnings("ignore:Only one example")
 def test_the_outputs_tell_my_labels_from_guesses(work, new):
     answer(work, "-lovely tea", "good", ((1, 7),))
-    table = work.save_predictions(new().fit(work.labelled()))
+    table = work.save_predictions(new().fit(labelled(work)))
     assert table.label_source.tolist() == ["file"] * 3 + ["highlighter"]
     assert pd.read_csv("out/predictions.csv").your_label.tolist() == ["bad", "bad", "good", "good"]
     copy = read_examples("out/mine-labelled.csv")
@@ -113,3 +118,34 @@ def test_advice_names_the_notebooks_parameter(work):
     edit(work, "**rude**", "<NEG>rude")
     with pytest.raises(ValueError, match="pass read_options={'markup': False}"):
         work.labels()
+
+
+def test_answers_still_count_once_texts_may_have_several_labels(work):
+    answer(work, "cold soup", "good")
+    answer(work, "fresh", "good", ((0, 5),))
+    found = Workspace("mine.csv", None, None, {"multi_label": True}, {}).labels()
+    assert found.is_answered("cold soup") and found.examples["fresh"].highlights == ((0, 5),)
+
+
+def test_a_row_that_is_added_later_trains_and_is_predicted(work, new):
+    edit(work, "tea,", "tea,good\n5,new one,bad")
+    classifier = new()
+    classifier.fit(examples := work.training(classifier))
+    assert len(examples) == len(work.save_predictions(classifier)) == 5
+
+
+def test_predictions_keep_the_input_and_hold_no_formula(work, new, data, tmp_path):
+    source = tmp_path / "new.csv"
+    source.write_text("=id,text,predicted_class\n007,=1+1 cold,old\n-2,,\n-x,@fine é,\n", "utf-8")
+    model = new().fit(data[0], [f"={label}" for label in data[1]])
+    Workspace("mine.csv", source, None, {}, {}).save_predictions(model)
+    written = (tmp_path / "out/predictions.csv").read_text("utf-8-sig")
+    header, *rows = csv.reader(written.splitlines())
+    assert header[:4] == ["'=id", "text", "predicted_class", "new_predicted_class"]
+    assert [row[:3] for row in rows] == [
+        ["007", "'=1+1 cold", "old"],
+        ["-2", "", ""],
+        ["'-x", "'@fine é", ""],
+    ]
+    assert rows[0][3] == "'" + model.predict(["=1+1 cold"])[0] and not any(rows[1][1:])
+    assert float(rows[0][4]) + float(rows[0][5]) == pytest.approx(1)

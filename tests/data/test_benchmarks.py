@@ -51,3 +51,17 @@ def test_names_are_replaced_whole_and_in_parts():
 
 def test_the_mask_keeps_lines_with_both_names():
     assert lines_with_both_names("Alex and Alex.\nChris wed Alex.\nChristmas, Alex!") == [(15, 30)]
+
+
+@pytest.mark.parametrize("name", ["spouse", "movies"])
+def test_the_stated_test_counts_are_the_datas(benchmark_data, name):
+    labels = [example.label for example in DATASETS[name].load().test]
+    assert DATASETS[name].test_counts == (labels.count(0), labels.count(1))
+
+
+def test_made_up_shares_are_as_stated_and_labels_are_drawn_at_random(benchmark_data):
+    benchmark = DATASETS["tweets-unequal"]
+    pool = [example.label for example in benchmark.load().train]
+    assert [pool.count(label) for label in range(3)] == [1200, 225, 75]
+    draws = [[x.label for x in benchmark.draw(100, split, 0).train].count(2) for split in range(5)]
+    assert len(set(draws)) > 1

@@ -60,3 +60,24 @@ def test_the_cache_follows_new_weights_and_settings(make_encoder, tmp_path, own_
         assert np.array_equal(cached.vectors, Encoder(folder, layers).encode([TEXT])[0].vectors)
         seen.append(cached.vectors.tobytes())
     assert len(set(seen)) == 3
+
+
+def test_only_its_owner_can_read_the_cache(tiny, own_cache):
+    cache = VectorCache(load_encoder(tiny))
+    cache.encode(["my secret"])
+    modes = [path.stat().st_mode & 0o777 for path in (cache.folder.parent, cache.path("my secret"))]
+    assert modes == [0o700, 0o600]
+
+
+def test_vectors_too_large_for_float16_keep_their_direction(tiny):
+    encoder = Encoder(tiny, "last")
+    [usual] = encoder.encode([TEXT])
+    encoder.model.encoder.layer[-1].output.LayerNorm.weight.data *= 1e6
+    [huge] = encoder.encode([TEXT])
+    pair = (torch.tensor(tokens.vectors).float() for tokens in (usual, huge))
+    assert torch.cosine_similarity(*pair).min() > 0.999
+
+
+@pytest.mark.parametrize("name", ["intfloat_e5-base-v2", "E5-base-v2", "multilingual-e5-large"])
+def test_e5_gets_its_prompt_in_any_folder(make_encoder, tmp_path, name):
+    assert Encoder(make_encoder(tmp_path / name), prose=True).prompt == "query: "

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from parcus.data.explanations import Explanation, as_candidates, crowd_explanations
+from parcus.data.explanations import CrowdExplanation, as_candidates, crowd_explanations
 from parcus.data.spouse import Couple
 from parcus.experiments.recipes.babble.grammar import parse
 from parcus.experiments.recipes.babble.recipe import BabbleLabble
@@ -48,7 +48,7 @@ POOL = as_candidates([Couple("", 0, (), text, tuple(names)) for text, *names in 
     ],
 )
 def test_an_explanation_becomes_the_rule_that_it_means(explanation, fires):
-    readings = parse(Explanation(explanation, 1, POOL[0] if "Ann" in explanation else None))
+    readings = parse(CrowdExplanation(explanation, 1, POOL[0] if "Ann" in explanation else None))
     found = {"".join(str(int(x)) for x in Rule(form, 1).fires(POOL)) for form in readings}
     assert found == {fires}
 
@@ -62,7 +62,7 @@ def test_the_filters():
         '"a" is in the sentence',  # true of everything
         "they just look happy",
     ]
-    rules, reached = learn_rules([Explanation(text, 1, POOL[0]) for text in said], POOL)
+    rules, reached = learn_rules([CrowdExplanation(text, 1, POOL[0]) for text in said], POOL)
     assert [repr(rule.condition) for rule in rules] == ["has(between(), 'husband')"]
     assert reached == {"parsed": 5, "true_of_example": 4, "rules": 1}
 

@@ -42,3 +42,18 @@ def test_models_that_use_highlights_run_without_any(three_classes, tmp_path, tin
     models = ["svm-rationales", "parcus", "parcus-plus"]
     study = Study(three_classes, models, splits=1, encoder=tiny, results_dir=tmp_path, train=True)
     assert (study.rows(progress=False).score > 40).all()
+
+
+def test_lists_of_labels_are_refused(tmp_path):
+    (tmp_path / "mine.jsonl").write_text('{"text": "a", "label": ["x", "y"]}')
+    with pytest.raises(ValueError, match="lists of labels"):
+        Study(tmp_path / "mine.jsonl", "parcus")
+
+
+def test_its_texts_stay_out_of_the_cache(three_classes, tmp_path, tiny, own_cache):
+    study = Study(three_classes, "nbow", splits=1, encoder=tiny, results_dir=tmp_path, train=True)
+    assert len(study.rows(progress=False)) == 1 and not own_cache.exists()
+
+
+def test_chance_is_that_of_guessing(three_classes):
+    assert load_file(three_classes).chance == pytest.approx(100 / 3)

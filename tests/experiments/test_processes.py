@@ -25,6 +25,7 @@ def settings(tiny):
         "datasets": "sample",
         "models": "parcus,nbow",
         "splits": 4,
+        "protocol": "cpu",
         "encoder": tiny,
         "train": True,
     }

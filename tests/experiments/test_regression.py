@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from parcus.experiments import reproduce
-from parcus.experiments.run import MINILM, Run
+from parcus.encoding.names import MINILM
+from parcus.experiments.run import Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import Study
@@ -24,7 +25,7 @@ def agrees(runs, folder):
 
 def test_the_real_slice_agrees(benchmark_data, tmp_path):
     """BERT encodes only the training set here: the test set would take it many minutes."""
-    small = Study("spouse", ["parcus", "nbow", "regexp", "regexp-masked"], 10, 3, encoder=MINILM)
+    small = Study("spouse", ["parcus", "nbow", "regexp", "regexp-masked"], 10, 3, protocol="cpu", encoder=MINILM)
     assert agrees([PROBE, *small.runs()], tmp_path)
 
 

@@ -20,9 +20,9 @@ from parcus.experiments.study import Study
 from parcus.experiments.trial import Trial
 from parcus.training.search import score
 
-# Babble Labble needs explanations, and the others the setfit extra.
+# Babble Labble needs explanations, and SetFit its extra. The others weigh the test texts.
 ON_THE_SAMPLE = {name for name in MODELS if not name.startswith(("babble", "setfit"))}
-ON_THE_SAMPLE -= {"sentence-logreg"}
+ON_THE_SAMPLE -= {"sentence-logreg", "against-regression", "interval-coverage"}
 
 
 @pytest.fixture
@@ -89,10 +89,27 @@ def test_a_row_is_the_same_whichever_others_are_run(study, tmp_path):
 def test_a_row_made_under_other_settings_is_not_reused(study, monkeypatch, make_encoder):
     study.rows()
     assert not study.missing()
-    for change in ({"seed": 1}, {"protocol": "paper"}, {"encoder": make_encoder(seed=1)}):
+    for change in ({"seed": 1}, {"encoder": make_encoder(seed=1)}):
         assert study.but(**change).missing()
     monkeypatch.setitem(MODELS, "nbow", MODELS["nbow"].vary(l2=(1,)))
     assert study.missing()
+
+
+def test_a_row_counts_for_both_protocols_only_if_they_compute_the_same(study):
+    quick = study.but(models="nbow,parcus", protocol="cpu")
+    quick.rows()
+    rows = quick.but(protocol="paper", train=False).rows()
+    assert rows[["model", "protocol"]].to_numpy().tolist() == [["nbow", "paper"]]
+
+
+def test_work_on_the_cpu_never_touches_cuda(study, monkeypatch):
+    def broken(*_):
+        raise RuntimeError("The NVIDIA driver is too old")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", broken)
+    rows = study.but(models="parcus,bert-finetune", protocol="cpu", device="cpu").rows()
+    assert len(rows) == 2
 
 
 @pytest.mark.parametrize(
@@ -129,7 +146,7 @@ def test_parameters_may_come_as_text():
     [
         ({"datasets": "imdb"}, "spouse, movies"),
         ({"models": ["parcus", "lstm"]}, "lstm.*nbow"),
-        ({"protocol": "gpu"}, "cpu, paper"),
+        ({"protocol": "gpu"}, "paper, cpu"),
         ({"device": "tpu"}, "auto, cpu"),
         ({"splits": 0}, "from 1 up"),
         ({"train_sizes": [10, 2.5]}, "whole numbers"),

@@ -7,13 +7,14 @@ import torch
 
 from parcus.data.registry import DATASETS
 from parcus.encoding import names
-from parcus.experiments import origin, scheduling
+from parcus.experiments import origin
 from parcus.experiments.plan import plan
 from parcus.experiments.registry import MODELS
 from parcus.experiments.run import Run
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import RowsWarning, Study
 from parcus.models.baselines import Nbow
+from parcus.project import results_folder
 from parcus.report.page import Page
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fast path")
@@ -48,7 +49,7 @@ def test_an_edited_gate_is_retrained_and_no_row_is_lost(study, monkeypatch, caps
 
 
 def test_a_patch_reaches_runs_that_would_go_to_workers(tiny, tmp_path, three_classes, monkeypatch):
-    monkeypatch.setattr(scheduling, "_workers", lambda orders, device: 2)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(Nbow, "forward", lambda self, texts: 0 * self.linear(texts.vectors))
     study = Study(three_classes, "nbow", splits=2, encoder=tiny, results_dir=tmp_path, train=True)
     assert study.rows(progress=False).score.tolist() == [33.333] * 2
@@ -87,14 +88,14 @@ def test_another_commit_of_a_named_encoder(monkeypatch):
     assert stale_because(Study("spouse", "parcus", 10), "other weights")
 
 
-def test_a_users_row_without_an_origin_carries_over_and_then_follows(tmp_path, tiny, monkeypatch):
-    MODELS["mine"] = MODELS["nbow"].vary(epochs=(3,))
-    study = Study("sample", "mine", 10, 1, encoder=tiny, results_dir=tmp_path)
+def test_a_row_without_an_origin_opens_as_unverified_and_nothing_is_written(tmp_path, tiny):
+    study = Study("sample", "nbow", 10, 1, encoder=tiny, results_dir=tmp_path)
     [run] = study.runs()
     RowStore(tmp_path).write(run, run.execute())  # as release 0.1 wrote it
-    assert len(study.rows()) == 1
-    monkeypatch.setattr(Nbow, "penalty", lambda self: self.linear.weight.sum())
-    assert stale_because(study, "its code")
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.warns(RowsWarning, match="1 run is unverified"):
+        assert study.rows().verified.tolist() == [False]
+    assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_an_empty_study_says_where_it_looked(tmp_path):
@@ -102,14 +103,19 @@ def test_an_empty_study_says_where_it_looked(tmp_path):
         assert Study("spouse", "parcus", results_dir=tmp_path).rows().empty
 
 
+@pytest.fixture(scope="module")
+def planned():
+    return plan()
+
+
 @pytest.mark.parametrize("model", MODELS)
-def test_every_recipe_computes_what_its_committed_rows_did(model):
+def test_every_recipe_computes_what_its_committed_rows_did(model, origins, planned):
     """After a change that is meant, `make rows` retrains them."""
-    studies = [study for study in plan() if model in study.models]
+    studies = [study for study in planned if model in study.models]
     runs = [run for study in studies for run in study.runs() if run.model == model]
     if not runs:  # it has no rows, so its probe must just work
-        assert isinstance(origin.Present().origin(Run("sample", model, 10)).probe, list)
-    store = studies[0].store if studies else None
+        assert isinstance(origin.Origins().of(Run("sample", model, 10)).probe, list)
+    store = RowStore(results_folder("reports"), origins)
     assert not {store.find(run).stale for run in runs} - {""}
 
 
@@ -124,11 +130,11 @@ def test_every_recipe_computes_what_its_committed_rows_did(model):
         ("prototype-words", "experiments.recipes.word_lists.TOP", 5),
         ("ngram-logreg", "experiments.recipes.bags_of_words.TOKEN", r"\w+"),
         ("bert-finetune", "experiments.recipes.finetune.MAX_TOKENS", 256),
-        ("setfit", "experiments.recipes.peers.BATCH_PAIRS", 4),
+        ("setfit", "classifier.studies.peers.BATCH_PAIRS", 4),
     ],
 )
 def test_a_probe_notices_a_changed_constant(model, name, value, monkeypatch):
-    run = Run("sample", model, 10, protocol="paper")
-    before = origin.Present().origin(run)
+    run = Run("sample", model, 10)
+    before = origin.Origins().of(run)
     monkeypatch.setattr(f"parcus.{name}", value)
-    assert origin.Present().origin(run).change_since(before) == origin.OTHER_CODE
+    assert origin.Origins().of(run).change_since(before) == origin.OTHER_CODE

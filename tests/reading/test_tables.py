@@ -95,6 +95,8 @@ def test_offsets_survive_a_change_of_line_ends(read, cell):
         (["TRUE", "false"], [True, False]),
         (["007", "7"], ["007", "7"]),
         (["Good", "good ", "good", "None"], ["good", "good", "good", "None"]),
+        (["0", "unlabeled", "Unlabelled", "N/A", "NaN", "1"], [0, None, None, None, None, 1]),
+        (["-1", "-1", "-1", "1"], [-1, -1, -1, 1]),
     ],
 )
 def test_labels_are_typed_and_spelt_one_way(read, cells, labels):
@@ -174,7 +176,7 @@ def test_large_files_are_refused_unread(read, monkeypatch):
         ("text,label\ncold,a\nwet\n", "Fewer cells.*row 3"),
         ("text,label\nso **cold,a\n", "never closed as text: row 2"),
         ("text\nzły".encode("cp1250"), "read as cp1252.*encoding="),
-        ("text,label\ncold,N/A\n", "Took 'N/A' as a class"),
+        ("text,label\na,-1\nb,0\nc,1\n", "Took '-1' as a class"),
         ("text,label\ncold,1\nTotal,1\n", "totals: row 3"),
         ("text,label\na,bad\nb,bad\nc,good\nd,good\ne,godo\n", r"slip: row 6 \('godo'\)"),
         ([{"text": "🙂 awful food", "label": "x", "highlights": [[3, 8]]}], "utf-16"),
@@ -223,3 +225,44 @@ def test_nothing_is_said_of_labels_that_nobody_asked_for(read):
     read("id,text\n1,cold")
     read("text,label,shop\ncold,a,b", label_column=False)
     assert read.report == "Read 1 texts from mine.csv (format: table)."
+
+
+@pytest.mark.parametrize(("mark", "kept"), [("-1", -1), ("None", "None")])
+def test_a_label_that_may_mean_none_is_not_guessed_at(read, mark, kept):
+    content = saved([["text", "label"], *[["t", label] for label in [0, 0, 1, 1] + [mark] * 12]])
+    with pytest.raises(ReadError, match=r"12 rows .* no_label=\['.*no_label=\[\]"):
+        read(content)
+    assert [label for _, label, _ in read(content, no_label=[kept])][3:5] == [1, None]
+    assert read(content, no_label=[])[-1][1] == kept
+
+
+@pytest.mark.parametrize("heading", ["**Customer message**\n", "**Customer message**: "])
+def test_a_bold_heading_in_every_class_is_no_highlight(read, heading):
+    rows = [[f"{heading}**cold** soup", "bad"], [f"{heading}so **fresh**", "good"]]
+    assert [marks for *_, marks in read(saved([["text", "label"], *rows]))] == [["cold"], ["fresh"]]
+
+
+def test_a_word_may_be_highlighted_in_every_class(read):
+    rows = [["**not** good", "bad"], ["**not** bad", "good"]]
+    assert [marks for *_, marks in read(saved([["text", "label"], *rows]))] == [["not"], ["not"]]
+
+
+def test_bare_quotation_marks_in_a_tsv_join_no_rows(read):
+    with pytest.warns(ReadWarning, match="Fewer cells"):
+        found = read('text\tlabel\n"so cold\ta\nno label\nit is 12"\tb\n')
+    assert found == [('"so cold', "a", []), ("no label", None, []), ('it is 12"', "b", [])]
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
+    with pytest.raises(ReadError, match="row 4: it has 3 cells"):
+        read('text,label\n"one\ntwo\nthree",a\n\ncold, wet,b\n')
+
+
+def test_fasttexts_lines(read):
+    found = read("__label__billing wrong invoice\n__label__billing __label__urgent now, please\n")
+    assert found == [("wrong invoice", ("billing",), []), ("now, please", ("billing", "urgent"), [])]
+
+
+def test_classes_that_are_numbers_are_counted_readably(read):
+    read("text,label\na,0\nb,0\nc,1")
+    assert "2 labelled 0, 1 labelled 1" in read.report

@@ -247,3 +247,36 @@ def test_odd_json_is_read_or_refused_but_never_crashes(read, row, format):
         assert all(text.strip() for text, _, _ in read([{"text": TEXT} | row], format=format))
     except ReadError as error:
         assert "mine.jsonl" in str(error)
+
+
+def test_a_comment_box_is_never_the_class(read):
+    marks = [span(3, 8, "awful")["value"]]
+    with_class = [flat({}, {"mood": "bad"}), flat({}, {"mood": "bad", "why": "it says so"})]
+    spans_only = [flat({}, {"label": marks})] * 2 + [flat({}, {"label": marks, "why": "unsure"})]
+    for rows in (with_class, spans_only):
+        with pytest.raises(ReadError, match="'why'.*label_column="):
+            read(rows)
+
+
+def test_beside_spans_a_data_column_is_not_taken_for_the_class(read):
+    marks = json.dumps([span(0, 4, "cold")["value"]]).replace('"', '""')
+    table = f'annotation_id,annotator,id,label,product,text\n1,1,1,"{marks}",soup,cold\n'
+    with pytest.raises(ReadError, match="'product'"):
+        read(table)
+    assert read(table, label_column=False) == [("cold", None, ["cold"])]
+
+
+@pytest.mark.parametrize("metadata", [{"keywords": ["food"]}, {"label": "imported"}])
+def test_doccanos_metadata_changes_nothing(read, metadata):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, label in {"a": "good", "b": "bad", "c": "bad"}.items():
+            row = {"id": 1, "text": TEXT, "cats": [label], "entities": [[3, 8, "x"]]}
+            archive.writestr(f"{name}.jsonl", json.dumps(row | metadata))
+    assert read(packed.getvalue(), "export.zip") == [AWFUL]
+
+
+def test_among_multiple_choices_none_is_an_answer(read):
+    task = {"answer": "accept", "options": [{"id": "a"}], "config": {"choice_style": "multiple"}}
+    rows = [task | {"text": "x", "accept": ["a"]}, task | {"text": "y", "accept": []}]
+    assert read(rows) == [("x", ("a",), []), ("y", (), [])]

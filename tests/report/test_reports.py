@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,9 @@ from scipy import stats
 
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import COLUMNS, Study
-from parcus.report import claims, tables, verdicts
-from parcus.report.judging import OURS, PAPER, Claim, corrected, judge
-from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval
+from parcus.report import agreement, claims, tables, verdicts
+from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval, one_decimal, paired_difference
+from parcus.report.verdicts import Claim, Comparison, judge
 
 ROOT = Path(__file__).parents[2]
 LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
@@ -22,7 +23,7 @@ LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
 def rows_of(size=10, **gains):
     rows = [
         {"dataset": "spouse", "model": model.replace("_", "-"), "train_size": size, "split": split}
-        | {"protocol": "cpu", "score": 30.0 + LUCK[split] + gain, "details": {}}
+        | {"protocol": "paper", "score": 30.0 + LUCK[split] + gain, "details": {}}
         for model, own in gains.items()
         for split, gain in enumerate(own)
     ]
@@ -38,49 +39,94 @@ def test_an_interval_is_students():
 
 @pytest.mark.parametrize(
     ("gains", "verdict"),
-    [([2, 3, 2, 3], HOLDS), ([-2, -3, -2, -3], FAILS), ([5, -4, 1, 0], UNCLEAR), ([9, 9], UNCLEAR)],
+    [([8, 9, 8, 9], HOLDS), ([-8, -9, -8, -9], FAILS), ([5, -4, 1, 0], UNCLEAR), ([9, 9], UNCLEAR)],
 )
 def test_a_verdict_follows_the_paired_differences(gains, verdict):
     found = claims.all_claims(rows_of(parcus=gains, parcus_avg=[0] * 4)).set_index("claim")
     assert found.verdict["Averaging the tokens hurts on SPOUSE"] == verdict
-    assert found.evidence["Averaging the tokens hurts on MovieReview"].endswith("not run")
+    assert found.evidence["Averaging the tokens hurts on MovieReview"].startswith("Not run")
 
 
 def test_beating_the_baselines_means_beating_each():
     others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
-    for dan, verdict in (([0] * 4, HOLDS), ([9] * 4, FAILS), ([], UNCLEAR)):
-        rows = rows_of(parcus=[2, 3, 2, 3], **others | {"dan": dan})
-        assert claims.against_baselines(rows)[0].verdict == verdict
+    for dan, verdict in (([0] * 4, HOLDS), ([19] * 4, FAILS), ([], UNCLEAR)):
+        rows = rows_of(parcus=[8, 9, 8, 9], **others | {"dan": dan})
+        assert claims.all_claims(rows).verdict[0] == verdict
 
 
-def verdict_on_averaging(rows):
-    return claims.all_claims(rows).set_index("claim").loc["Averaging the tokens hurts on SPOUSE"]
+def claim(values, name="It helps", section="4.2", **rule):
+    return Claim(name, section, [Comparison("it scores {gap} that", Interval.of(values))], **rule)
 
 
-def test_a_claim_is_judged_under_the_papers_protocol_where_both_sides_have_it():
-    cpu = rows_of(parcus=[2, 3, 2, 3], parcus_avg=[0] * 4)
-    paper = rows_of(parcus=[-2, -3, -2, -3], parcus_avg=[0] * 4).assign(protocol="paper")
-    found = verdict_on_averaging(pd.concat([cpu, paper]))
-    assert found.verdict == FAILS and found.evidence.endswith("the verdict under `cpu`: holds")
-    for unfinished in (paper[paper.model == "parcus"], paper[paper.split < 3]):
-        assert verdict_on_averaging(pd.concat([cpu, unfinished])).verdict == HOLDS
+def with_p(p, section="4.2"):
+    """A gain of ten points whose two-sided p-value is `p`."""
+    error = 10 / stats.t.isf(p / 2, 2)
+    return claim([10 - error * 3**0.5, 10, 10 + error * 3**0.5], f"{p} {section}", section)
 
 
-def test_holm_takes_weak_verdicts_away_within_each_family():
-    alone = [Claim(f"{p}", HOLDS, "", PAPER, p) for p in (0.03, 0.012, 0.016, 0.026)]
-    found = corrected([*alone, Claim("ours", FAILS, "", OURS, 0.04)])
-    assert [claim.verdict for claim in found] == [UNCLEAR, HOLDS, HOLDS, UNCLEAR, FAILS]
+def test_false_discoveries_are_controlled_within_each_family_and_holm_is_kept():
+    judged = judge([*map(with_p, (0.03, 0.012, 0.016, 0.06)), with_p(0.04, section="")])
+    assert judged.verdict.tolist() == [HOLDS, HOLDS, HOLDS, UNCLEAR, HOLDS]
+    assert judged.holm_verdict.tolist() == [UNCLEAR, HOLDS, HOLDS, UNCLEAR, HOLDS]
+
+
+@pytest.mark.parametrize("gains", [[-0.3, 0.2, -0.1, 0], [0.4, 0.5, 0.5, 0.6]])
+def test_a_gain_that_is_surely_under_one_point_is_no_help(gains):
+    assert judge([claim(gains)]).verdict[0] == FAILS
 
 
 def test_a_single_test_has_students_p_value_at_its_bar():
     values = [1, 4, 2, 8]
-    found = judge("It matches", {"gap": Interval.of(values)}, bound=-1)
-    assert found.p == pytest.approx(stats.ttest_1samp(values, -1).pvalue)
-    assert "the bar is -1" in found.evidence
+    [judged] = judge([claim(values, bar=-1)]).itertuples()
+    assert judged.p == pytest.approx(stats.ttest_1samp(values, -1).pvalue)
+    assert "allows a gap of 1 point" in judged.evidence
 
 
-def test_a_wide_interval_around_zero_is_no_match():
-    assert judge("It matches", {"gap": Interval.of([-9, 9, -8, 8])}, bound=-1).verdict == UNCLEAR
+def test_an_open_claim_says_how_many_splits_would_settle_it():
+    values = [-4, 9, -3, 8]
+    [judged] = judge([claim(values)]).itertuples()
+    splits = int(re.search(r"about (\d+) splits", judged.evidence)[1])
+    enough, too_few = (Interval.of(values).with_splits(n) for n in (splits, splits - 1))
+    assert judged.verdict == UNCLEAR and enough.low > 0 >= too_few.low
+
+
+def test_no_claim_holds_because_our_rival_is_far_under_the_papers():
+    def verdict(ours, rival):
+        rows = rows_of(200, parcus=[ours, ours + 0.1] * 2, bert_finetune=[rival] * 4)
+        judged = claims.all_claims(rows.assign(dataset="movies", score=rows.score - 33))
+        return judged.set_index("claim").verdict["PARCUS beats fine-tuned BERT on MovieReview"]
+
+    assert verdict(84, rival=79) == HOLDS  # the paper's BERT scores 79.2
+    assert verdict(75, rival=50) == UNCLEAR
+
+
+def test_a_tie_rounds_up_and_zero_has_no_minus_sign():
+    assert [one_decimal(x) for x in (79.45, 79.44999999999, -0.04)] == ["79.5", "79.5", "0.0"]
+
+
+def test_one_call_gives_the_table_and_another_a_paired_difference():
+    study = Study("spouse", ["parcus", "nbow"], 60)
+    means = tables.table3(study).set_index("model")["mean"]
+    assert one_decimal(means["parcus"]) in tables.table3(study, format="markdown")
+    assert "\\toprule" in tables.table3(study, format="latex")
+    [(mean, low, high, splits)] = paired_difference(study, "parcus", "nbow").to_numpy()
+    assert low < mean == pytest.approx(means["parcus"] - means["nbow"]) and mean < high
+    assert splits == 10
+
+
+def test_table_3_loads_nothing_of_the_classifier_and_no_recipe_that_it_does_not_use():
+    script = """
+import sys
+from parcus.experiments.registry import TABLE_3
+from parcus.experiments.study import Study
+from parcus.report import claims, tables
+for models in ("parcus", list(TABLE_3)):
+    tables.table3(Study("spouse", models, 10, splits=1))
+    print(*sys.modules)
+"""
+    one, whole = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert re.findall(r"parcus\.experiments\.recipes\.(\w+)", one) == ["grid_search"]
+    assert not re.search(r"parcus\.(plus|classifier|reading)|recipes\.(sweep|word_lists)", whole)
 
 
 def test_unhighlighted_words_must_be_apt_to_count():
@@ -88,7 +134,7 @@ def test_unhighlighted_words_must_be_apt_to_count():
     start = lists | {"weights": dict.fromkeys(["match 1", "opposite 1"], [0, 1])}
     rows = rows_of(prototype_words=[0] * 4)
     rows["details"] = [{"starts": [start], "highlighted": []}] * 4
-    assert [claim.verdict for claim in claims.on_words(rows)] == [FAILS] * 3
+    assert judge(list(claims.on_words(rows))).verdict.tolist() == [FAILS] * 3
 
 
 def test_the_latex_compiles_with_any_name_and_the_best_in_bold(three_classes, tmp_path):
@@ -112,7 +158,7 @@ def test_every_figure_is_also_a_pdf_without_type_3_fonts():
 def test_the_table_tells_ours_the_papers_and_the_missing_apart():
     table = tables.table3(Study(["spouse", "movies"], list(TABLE_3)), rows_of(parcus=[0, 0]))
     cells = pd.read_csv(io.StringIO(tables.to_csv(table))).set_index(tables.KEYS).sort_index()
-    assert cells.loc["spouse", "parcus", 10].tolist()[:5] == ["cpu", 2, 40, 14.14, 34]
+    assert cells.loc["spouse", "parcus", 10].tolist()[:5] == ["paper", 2, 40, 14.14, 34]
     assert cells.loc["spouse", "parcus", 60].n_splits == 0
     heading, first, *_ = tables.wide(table[table.train_size.isin([10, 30])], "spouse").to_numpy()
     assert heading[0].text == "The paper's model" and first[0].strong
@@ -125,20 +171,22 @@ def test_the_table_tells_ours_the_papers_and_the_missing_apart():
 
 def test_a_lead_that_shrinks_is_told_from_one_that_grows():
     others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
-    for late, verdict in (([1, 2, 1, 1], HOLDS), ([9, 8, 9, 9], FAILS)):
+    for late, verdict in (([1, 1.2, 1, 1], HOLDS), ([9, 8.8, 9, 9], FAILS)):
         rows = pd.concat([rows_of(parcus=[5] * 4, **others), rows_of(300, parcus=late, **others)])
         found = claims.all_claims(rows).set_index("claim").verdict
         assert found["PARCUS's lead is largest when data is scarce on SPOUSE"] == verdict
 
 
 def test_a_verdict_that_rests_on_retraining_is_shown():
-    rows = rows_of(parcus=[2, 3, 2, 3], parcus_avg=[0] * 4)
-    assert not claims.changed_by_winners(rows)
-    rows["details"] = [{"winner": x.score + 9 * ("avg" in x.model)} for x in rows.itertuples()]
+    rows = rows_of(parcus=[8, 9, 8, 9], parcus_avg=[0] * 4)
+    assert claims.changed_by_winners(rows).empty
+    rows["details"] = [{"winner": x.score + 15 * ("avg" in x.model)} for x in rows.itertuples()]
     assert verdicts.with_evidence(claims.changed_by_winners(rows)).splitlines() == [
-        "**✗ Doesn't hold.** Averaging the tokens hurts on SPOUSE.",
-        "> parcus (`cpu`) − parcus-avg (`cpu`) at 10: -6.5 [-7.4, -5.6], 4 splits  ",
-        "> when retrained: holds",
+        "**✗ Doesn't hold.** Averaging the tokens hurts on SPOUSE. "
+        "*The paper says so in section 4.3.*",
+        "> PARCUS scores 6.5 points below PARCUS on the mean token, with 10 examples "
+        "(-7.4 to -5.6, 4 splits).  ",
+        "> With retraining, the verdict is “holds”.",
     ]
 
 
@@ -155,13 +203,12 @@ def test_a_claims_datasets_share_a_line():
 def test_agreement_with_the_paper_is_counted_with_and_without_retraining():
     rows = rows_of(parcus=[-20, -40], nbow=[0, 0])
     rows["details"] = [{"winner": 34.0}] * len(rows)
-    said = tables.agreement(Study("spouse", ["parcus", "nbow"]), rows)
+    said = agreement.summary(rows)
     assert "**0 of 1 cells** (1 if" in said
 
 
 def test_agreement_says_how_many_cells_lack_training_sets():
-    study = Study("spouse", "parcus")
     rows = pd.concat([rows_of(parcus=[0]).assign(split=n) for n in range(10)], ignore_index=True)
-    few, all_ten = (tables.agreement(study, rows.head(n)) for n in (9, 10))
+    few, all_ten = (agreement.summary(rows.head(n)) for n in (9, 10))
     assert few.endswith("In 1 of the 1, we ran fewer than ten training sets.")
     assert "fewer" not in all_ten

@@ -16,8 +16,8 @@ import parcus
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
 from parcus.training import plain
-from parcus.training.fast import agreement
-from parcus.training.trainer import fit, predict
+from parcus.training.fast import checks
+from parcus.training.search import fit_grid, predict
 
 CHANGES = {
     "gate": lambda d, a: torch.sigmoid(a.log() * d),
@@ -37,46 +37,48 @@ class Annealed(Parcus):
         return 1 + texts.highlighted * 50 / (50 + self.steps)
 
 
-@pytest.fixture(autouse=True)
-def nothing_announced(monkeypatch):
-    monkeypatch.setattr(agreement, "_gave_way", {})
+@pytest.fixture
+def fresh():
+    """A class of which no change has been announced yet."""
+    return type("Fresh", (Parcus,), {})
 
 
 def trained(kind, fast=True):
     torch.manual_seed(0)
     vectors = [torch.randn(n, 8) for n in (5, 9, 3, 7)]
     texts = Texts.pack(vectors, [x[:, 0] > 0.5 for x in vectors])
-    models = [kind(8, 2, a=a, boost=5, l1=0.01) for a in (10, 100)]
-    options = {"learning_rates": [0.05] * 2, "l2": [0.01] * 2, "epochs": [20], "fast": fast}
-    return predict(fit(models, texts, torch.tensor([0, 1, 0, 1]), **options)[20], texts, fast=fast)
+    config = {"boost": 5, "l1": 0.01, "learning_rate": 0.05, "l2": 0.01, "epochs": 20}
+    starts = [(config | {"a": a}, 0) for a in (10, 100)]
+    models = fit_grid(kind, starts, texts, torch.tensor([0, 1, 0, 1]), 2, seed=0, fast=fast)
+    return predict(models, texts, fast=fast)
 
 
 @pytest.mark.parametrize("part", CHANGES)
-def test_a_patch_takes_effect_and_is_announced_once(part, monkeypatch):
-    unchanged = trained(Parcus)
+def test_a_patch_takes_effect_and_is_announced_once(part, fresh, monkeypatch):
+    unchanged = trained(fresh)
     monkeypatch.setattr(f"parcus.models.parcus.{part}", CHANGES[part], raising=False)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        changed, _again = trained(Parcus), trained(Parcus)
-    assert [x.category for x in caught] == [agreement.SlowPathWarning]
+        changed, _again = trained(fresh), trained(fresh)
+    assert [x.category for x in caught] == [checks.SlowPathWarning]
     assert not torch.allclose(changed, unchanged, atol=0.01)
-    assert_close(changed, trained(Parcus, fast=False), rtol=1e-3, atol=1e-3)
+    assert_close(changed, trained(fresh, fast=False), rtol=1e-3, atol=1e-3)
 
 
 def test_a_subclass_that_counts_its_steps_runs_as_written():
-    with pytest.warns(agreement.SlowPathWarning, match="Annealed"):
+    with pytest.warns(checks.SlowPathWarning, match="Annealed"):
         assert_close(trained(Annealed), trained(Annealed, fast=False), rtol=1e-4, atol=1e-4)
 
 
-def test_a_change_to_the_plain_loop_takes_effect(monkeypatch):
+def test_a_change_to_the_plain_loop_takes_effect(fresh, monkeypatch):
     monkeypatch.setattr(plain.torch.optim, "Adam", torch.optim.SGD)
-    with pytest.warns(agreement.SlowPathWarning):
-        assert_close(trained(Parcus), trained(Parcus, fast=False), rtol=1e-4, atol=1e-4)
+    with pytest.warns(checks.SlowPathWarning):
+        assert_close(trained(fresh), trained(fresh, fast=False), rtol=1e-4, atol=1e-4)
 
 
-def test_a_fault_in_the_model_is_raised(monkeypatch):
+def test_a_fault_in_the_model_is_raised(fresh, monkeypatch):
     monkeypatch.setattr(Parcus, "features", lambda self, x: 1 / 0)
-    with pytest.warns(agreement.SlowPathWarning), pytest.raises(ZeroDivisionError):
-        trained(Parcus)
+    with pytest.warns(checks.SlowPathWarning), pytest.raises(ZeroDivisionError):
+        trained(fresh)
 
 
 SCRIPT = """
@@ -85,7 +87,7 @@ import parcus.classifier.estimator
 from parcus.experiments.study import Study
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
-from parcus.training.trainer import predict
+from parcus.training.search import predict
 assert "copy" in parcus.__file__
 torch.set_num_threads(1)
 Study("sample", "parcus").rows(warn=False)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -20,6 +21,10 @@ from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
 from parcus.training.grids import Config
 
 TOKEN = r"\w+|[^\w\s]"
+
+
+class LinearModel(Protocol):
+    def decision_function(self, x: sparse.spmatrix, /) -> NDArray[np.float64]: ...
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class RationaleSvm(Recipe):
         train = trial.parts.train
         counter = CountVectorizer(token_pattern=TOKEN, binary=True).fit(texts_of(train))
 
-        def features(texts: list[str]) -> Any:
+        def features(texts: list[str]) -> sparse.spmatrix:
             words = counter.transform(texts)
             bias = np.ones((len(texts), 1))
             return sparse.hstack([_unit_scale(words) @ words, bias], format="csr")
@@ -76,7 +81,7 @@ class RationaleSvm(Recipe):
         return choose(trial, configs, models, features)
 
 
-def _contrasts(examples: Sequence[Example], counter: CountVectorizer) -> Any:
+def _contrasts(examples: Sequence[Example], counter: CountVectorizer) -> sparse.spmatrix:
     """For each highlight, what its text loses without it. The last column is the bias's."""
     wholes = [e.text for e in examples for _ in e.highlights]
     rests = [f"{e.text[:start]} {e.text[end:]}" for e in examples for start, end in e.highlights]
@@ -87,12 +92,15 @@ def _contrasts(examples: Sequence[Example], counter: CountVectorizer) -> Any:
     return sparse.hstack([lost, np.zeros((len(wholes), 1))])
 
 
-def _unit_scale(words: Any) -> Any:
+def _unit_scale(words: sparse.spmatrix) -> sparse.spmatrix:
     return sparse.diags(1 / np.sqrt(np.maximum(words.getnnz(axis=1), 1)))
 
 
 def choose(
-    trial: Trial, configs: list[Config], models: list[Any], features: Callable[[list[str]], Any]
+    trial: Trial,
+    configs: list[Config],
+    models: Sequence[LinearModel],
+    features: Callable[[list[str]], sparse.spmatrix],
 ) -> Outcome:
     """Selects on validation. Nothing here is random, so retraining would give the same model."""
     validation, test = trial.parts.validation, trial.parts.test
@@ -104,7 +112,7 @@ def choose(
     return Outcome(score, best.score, configs[best.place], logits=validation_logits)
 
 
-def _logits(model: Any, x: Any) -> Tensor:
+def _logits(model: LinearModel, x: sparse.spmatrix) -> Tensor:
     scores = torch.tensor(model.decision_function(x))
     if scores.dim() == 1:  # two classes have one score
         return torch.stack([torch.zeros_like(scores), scores], dim=1)

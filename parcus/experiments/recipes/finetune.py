@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +11,7 @@ from torch.nn import functional as F
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.data.spouse import Couple
-from parcus.devices import resolve_device
+from parcus.devices import resolve_device, seeded
 from parcus.experiments.recipes.grid_search import RETRAININGS
 from parcus.experiments.trial import Outcome, Recipe, Trial, mean_score
 from parcus.files import derive_seed
@@ -65,11 +64,6 @@ class FineTune(Recipe):
     batch_size: int = 8
     retrainings: int = RETRAININGS
 
-    def under(self, protocol: str) -> Self:
-        if protocol == "cpu":
-            return replace(self, learning_rates=(3e-5,), epochs=(4,), retrainings=1)
-        return self
-
     def to_encode(self, parts: Parts) -> list[Example]:
         return []
 
@@ -81,30 +75,31 @@ class FineTune(Recipe):
     def run(self, trial: Trial) -> Outcome:
         validation, test = trial.parts.validation, trial.parts.test
         configs = [(rate, epochs) for rate in self.learning_rates for epochs in sorted(self.epochs)]
-        best, merit = 0, None
+        best, validation_score = 0, None
         if len(configs) > 1:
             logits = [
                 model.logits(validation)
                 for rate in self.learning_rates
                 for model in self._train(trial, rate, self.epochs, 0)
             ]
-            best, _, merit = trial.select(validation, torch.stack(logits))
+            best, _, validation_score = trial.select(validation, torch.stack(logits))
         rate, epochs = configs[best]
         test_logits = [
             model.logits(test)
             for start in range(1, 1 + self.retrainings)
             for model in self._train(trial, rate, [epochs], start)
         ]
-        scores = [trial.score(test, own.argmax(1)) for own in test_logits]
+        scores = [trial.score(test, logits.argmax(1)) for logits in test_logits]
         chosen = {"learning_rate": rate, "epochs": epochs}
         details = {"retrained": scores}
-        return Outcome(mean_score(scores), merit, chosen, details, torch.stack(test_logits))
+        return Outcome(
+            mean_score(scores), validation_score, chosen, details, torch.stack(test_logits)
+        )
 
     def _train(
         self, trial: Trial, rate: float, checkpoints: Sequence[int], start: int
     ) -> Iterator[_Classifier]:
-        with torch.random.fork_rng():
-            torch.manual_seed(derive_seed(trial.seed, rate, start))
+        with seeded(derive_seed(trial.seed, rate, start), resolve_device(trial.device)):
             model = _Classifier(trial)
             adam = torch.optim.Adam(model.parameters(), lr=rate, fused=True)
             for epoch in range(1, max(checkpoints) + 1):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import torch
 from torch import Tensor
@@ -13,8 +13,7 @@ from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 from parcus.training import plain
 from parcus.training.grids import Config, Grid, expand
-from parcus.training.search import Start, decide, fit_grid
-from parcus.training.trainer import predict
+from parcus.training.search import Start, decide, fit_grid, predict
 
 RETRAININGS = 3
 
@@ -36,7 +35,7 @@ class GridSearch(Recipe):
         shortened = self.cpu if protocol == "cpu" else {}
         return replace(self, grid=self.grid | shortened, cpu={})
 
-    def vary(self, **grid: tuple[Any, ...]) -> Self:
+    def vary(self, **grid: tuple[object, ...]) -> Self:
         """The same search with these values in its grid."""
         return replace(self, grid=self.grid | grid)
 
@@ -60,7 +59,9 @@ class GridSearch(Recipe):
         if self.validation == "none":  # what a configuration picked blind scores on average
             logits = self.logits(trial, models, test)
             decisions = decide(logits, self.thresholds[0])
-            return Outcome(mean_score([trial.score(test, own) for own in decisions]), logits=logits)
+            return Outcome(
+                mean_score([trial.score(test, predicted) for predicted in decisions]), logits=logits
+            )
 
         validation = trial.parts.validation
         if self.validation == "small":
@@ -68,19 +69,19 @@ class GridSearch(Recipe):
         validation_logits = self.logits(trial, models, validation)
         best = trial.select(validation, validation_logits, self.thresholds)
         config = configs[best.place]
-        again = self.fit(trial, train, [(config, 1 + i) for i in range(RETRAININGS)])
+        retrained_models = self.fit(trial, train, [(config, 1 + i) for i in range(RETRAININGS)])
 
-        logits = self.logits(trial, [models[best.place], *again], test)
+        logits = self.logits(trial, [models[best.place], *retrained_models], test)
         decisions = decide(logits, best.threshold)
-        winner, *retrained = (trial.score(test, own) for own in decisions)
+        winner, *retrained = (trial.score(test, predicted) for predicted in decisions)
         details = {"winner": winner, "retrained": retrained}
         if trial.benchmark.unseen_test_rows:
             rows = trial.benchmark.unseen_test_rows()
             unseen = [test[row] for row in rows]
             details["unseen"] = mean_score([trial.score(unseen, x[rows]) for x in decisions[1:]])
         chosen = config | {"threshold": best.threshold}
-        both = torch.cat([validation_logits.flatten(), logits.flatten()])
-        return Outcome(mean_score(retrained), best.score, chosen, details, both)
+        all_logits = torch.cat([validation_logits.flatten(), logits.flatten()])
+        return Outcome(mean_score(retrained), best.score, chosen, details, all_logits)
 
     def training_texts(self, trial: Trial) -> Texts:
         train = trial.texts(trial.parts.train)
@@ -91,7 +92,7 @@ class GridSearch(Recipe):
         if self.highlights == "false":  # as many in each text, on tokens picked at random
             generator = torch.Generator().manual_seed(trial.seed)
             by_text = marks.split(train.lengths.tolist())
-            moved = [own[torch.randperm(len(own), generator=generator)] for own in by_text]
+            moved = [text[torch.randperm(len(text), generator=generator)] for text in by_text]
             marks = torch.cat(moved)
         return replace(train, highlighted=marks)
 

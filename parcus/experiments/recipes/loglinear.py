@@ -8,10 +8,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import CountVectorizer
 from torch import Tensor
 from torch.nn import functional as F
@@ -21,6 +23,7 @@ from parcus.data.example import Example
 from parcus.data.spouse import SPOUSE
 from parcus.experiments.recipes.bags_of_words import TOKEN, choose
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
+from parcus.lbfgs import minimise
 
 SHARPNESS = 10
 FIRST, PLAIN, AT_PUNCTUATION = range(3)  # the kinds of step from one word to the next
@@ -71,7 +74,7 @@ def log_partition(scores: Tensor) -> Tensor:
         products = left[:, :1] * right[:1] + left[:, 1:] * right[1:]
         scales = products.detach().sum((0, 1))
         log_scale = log_scale + scales.log().sum()
-        leftover = [odd_one] * (matrices.shape[-1] % 2)
+        leftover = [odd_one] if matrices.shape[-1] % 2 else []
         matrices = torch.cat([products / scales, *leftover], dim=-1)
     return matrices[0].sum().log() + log_scale
 
@@ -88,23 +91,13 @@ def _hinge(support: Tensor, sharpness: float) -> Tensor:
 
 
 def _maximise(objective: Callable[[Tensor], Tensor], start: Tensor, steps: int) -> Tensor:
-    weights = start.clone().requires_grad_()
-    optimiser = torch.optim.LBFGS([weights], max_iter=steps, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        value = -objective(weights)
-        value.backward()
-        return value
-
-    optimiser.step(loss)
-    return weights.detach()
+    return minimise(lambda weights: -objective(weights), start, steps)
 
 
 class Classifier(NamedTuple):
     theta: Tensor  # a weight a word, then the bias
 
-    def decision_function(self, presence: Any) -> Any:
+    def decision_function(self, presence: csr_matrix) -> NDArray[np.float64]:
         return presence @ self.theta[:-1].numpy() + self.theta[-1].item()
 
 

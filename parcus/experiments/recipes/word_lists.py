@@ -1,7 +1,6 @@
 """Runs that look inside a model, and record the words that it responds to."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,7 +8,6 @@ from torch.nn import functional as F
 
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
-from parcus.experiments.own_file import OwnFile
 from parcus.experiments.recipes.grid_search import GridSearch
 from parcus.experiments.trial import Outcome, Trial
 from parcus.models.cnn import Cnn
@@ -90,7 +88,7 @@ class FilterNgrams(GridSearch):
         text_ends = (test.starts + test.lengths)[test.owners]
         tokens_left = text_ends - torch.arange(len(test.ids))
         pulls = _rounded(model.linear.weight[-1] - model.linear.weight[0])
-        filters: list[dict[str, Any]] = []
+        filters: list[dict[str, object]] = []
         for column, width, pull in zip(responses.T, model.widths, pulls, strict=True):
             whole_ngrams = column.where(tokens_left >= width, 0)
             places = whole_ngrams.topk(min(200, len(column))).indices.tolist()
@@ -102,7 +100,7 @@ class FilterNgrams(GridSearch):
 
 def word_list_model(benchmark: Benchmark) -> str:
     """The name of the recipe that suits the dataset. Only a user's file is looked into."""
-    if not isinstance(benchmark, OwnFile):
+    if not benchmark.is_private:
         return "prototype-words"
     characters = sum(len(example.text) for example in benchmark.load().test)
     return "prototype-words-rare" if characters < SMALL_TEST_SET else "prototype-words"

@@ -1,18 +1,22 @@
 """What the tools' readers share."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import TypeVar
 
+from parcus.data.example import Label
 from parcus.reading.log import Log, Record, brief
 from parcus.reading.spans import locate, span_name
 from parcus.reading.tables import Options
 from parcus.reading.votes import Vote, as_label
 
+Part = TypeVar("Part")
+
 
 def vote(
     text: str,
-    label: Any,
-    marks: list[Any],
-    item: Any,
+    label: Label,
+    marks: Sequence[object],
+    item: Hashable,
     options: Options,
     log: Log,
     unit: str = "code-points",
@@ -24,17 +28,17 @@ def vote(
     return Vote(log.row or 0, text, label, spans, list(map(span_name, marks)), item)
 
 
-def item_of(identifier: Any) -> str | None:
+def item_of(identifier: object) -> str | None:
     return None if identifier in (None, "") else repr(identifier)
 
 
-def not_understood(kind: Any, options: Options, log: Log) -> None:
+def not_understood(kind: object, options: Options, log: Log) -> None:
     is_wanted = options.columns.label is not False or options.columns.highlights is not False
     if is_wanted:
         log.note(f"Left out annotations of the type {brief(kind)}, which we can't read", warn=True)
 
 
-def part(record: Record, key: str, kind: type) -> Any:
+def part(record: Record, key: str, kind: type[Part]) -> Part:
     value = record.get(key) or kind()
     if not isinstance(value, kind):
         raise ValueError(f"{key!r} should be a {kind.__name__}, not {brief(value)}")

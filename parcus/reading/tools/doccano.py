@@ -6,10 +6,33 @@ from collections.abc import Iterator
 from typing import Any
 
 from parcus.data.example import classes_in, spelt_out
+from parcus.options import Option
+from parcus.reading.columns import Columns
 from parcus.reading.log import Log, Record, Records, brief
 from parcus.reading.tables import Options, names_in
 from parcus.reading.tools.common import item_of, not_understood, objects, vote
 from parcus.reading.votes import Vote, as_text
+
+
+def is_its_export(records: Records, typed: bool, is_archive: bool, columns: Columns) -> bool:
+    """doccano spreads a text's metadata into its row, so any other column may come too."""
+    names = names_in(records)
+    if not typed:  # then rows with one id are several people's
+        return has_its_columns(names) and ("Comments" in names or is_archive)
+    if "cats" in names or {"entities", "relations"} <= set(names):
+        return not columns.highlights
+    rows = records.values()
+    lists = [
+        row[key] for row in rows for key in ("label", "labels") if isinstance(row.get(key), list)
+    ]
+    old_lists = [row["annotations"] for row in rows if isinstance(row.get("annotations"), list)]
+    lists += [entries for entries in old_lists if any(isinstance(x, dict) for x in entries)]
+    has_highlights = columns.highlights or Columns().candidates("highlights", names)
+    return bool(lists) and ("Comments" in names or is_archive or not has_highlights)
+
+
+def has_its_columns(names: list[str]) -> bool:
+    return names[:1] == ["id"] and "label" in names and bool({"text", "data"} & set(names))
 
 
 def doccano_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
@@ -34,17 +57,19 @@ def _entries(record: Record) -> list[list[Any]]:
     for annotation in objects(record, "annotations"):
         entry = annotation if "start_offset" in annotation else annotation.get("label")
         by_user[repr(annotation.get("user"))].append(entry)
-    values = [record.get(name) for name in ("label", "labels", "cats", "entities")]
+    # Beside `cats` or `entities`, a `label` is metadata.
+    has_own_keys = "cats" in record or {"entities", "relations"} <= record.keys()
+    keys = ("cats", "entities") if has_own_keys else ("label", "labels", "entities")
+    values = [record.get(key) for key in keys]
     lists = [value if isinstance(value, list) else [value] for value in values]
-    shared = [entry for own in lists for entry in own if entry is not None]
-    shared = [entry for entry in shared if entry != ""]
-    return [shared + own for own in by_user.values()] or [shared]
+    shared = [entry for entries in lists for entry in entries if entry not in (None, "")]
+    return [shared + entries for entries in by_user.values()] or [shared]
 
 
 def label_separator(votes: list[Vote], is_doccano: bool, log: Log) -> str | None:
     """Its CSV writes several labels as `food#price`. Elsewhere that can be one class's name."""
-    labels = {name for own in votes for name in classes_in(own.label)}
-    for label in log.through({own.row: spelt_out(own.label) for own in votes}):
+    labels = {name for answer in votes for name in classes_in(answer.label)}
+    for label in log.through({answer.row: spelt_out(answer.label) for answer in votes}):
         if not re.search(r"\S#[^\s#]", str(label)):
             continue
         if is_doccano:
@@ -53,6 +78,7 @@ def label_separator(votes: list[Vote], is_doccano: bool, log: Log) -> str | None
         if labels & set(label.split("#")):
             raise ValueError(
                 f"the label {brief(label)} is doccano's way to write several. If it is several, "
-                "pass label_separator='#', and if it is one class, format='table'"
+                f"pass {Option('label_separator', '#')}, and if it is one class, "
+                f"{Option('format', 'table')}"
             )
     return None

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
+from parcus.data.example import Label
 from parcus.reading.log import Log, Record, Records
 from parcus.reading.tables import Options, names_in
 from parcus.reading.tools.common import not_understood, objects, part, vote
@@ -13,17 +13,31 @@ from parcus.reading.votes import Vote, as_label, as_text
 ANSWERS = ("accept", "reject", "ignore")
 
 
+def is_its_export(records: Records) -> bool:
+    answers = [record["answer"] for record in records.values() if "answer" in record]
+    return bool(answers) and all(answer in ANSWERS for answer in answers)
+
+
+def allows_several(records: Records) -> bool:
+    """There, accepting a text without a choice says that it has no class."""
+    configs = [record.get("config") for record in records.values()]
+    return any(isinstance(x, dict) and x.get("choice_style") == "multiple" for x in configs)
+
+
 def prodigy_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     key = options.columns.find("text", names_in(records), needed=True) or ""
-    leads: Counter[tuple[str, Any]] = Counter()  # of accept over reject, for a text and a question
+    leads: Counter[tuple[str, Label]] = (
+        Counter()
+    )  # of accept over reject, for a text and a question
     for record in log.through(records):
-        answer = record.get("answer")
-        leads[_question(record, key)] += (answer == "accept") - (answer == "reject")
+        leads[_question(record, key)] += {"accept": 1, "reject": -1}.get(
+            str(record.get("answer")), 0
+        )
     has_one_question = len({label for _, label in leads}) == 1
     accepted = Counter(text for (text, label), lead in leads.items() if label and lead > 0)
     has_choices = any("accept" in record or "options" in record for record in records.values())
-    is_several = options.multi_label or max(accepted.values(), default=0) > 1
-    if is_several and not has_choices and options.multi_label is not False:
+    is_multilabel = options.multi_label or max(accepted.values(), default=0) > 1
+    if is_multilabel and not has_choices and options.multi_label is not False:
         yield from _question_by_question(records, key, leads, options, log)
         return
     for record in log.through(records):
@@ -48,7 +62,7 @@ def prodigy_votes(records: Records, options: Options, log: Log) -> Iterator[Vote
 
 
 def _question_by_question(
-    records: Records, key: str, leads: Counter[tuple[str, Any]], options: Options, log: Log
+    records: Records, key: str, leads: Counter[tuple[str, Label]], options: Options, log: Log
 ) -> Iterator[Vote]:
     """A text has each class that was accepted more often than rejected."""
     classes = {label for _, label in leads if label is not None}
@@ -59,23 +73,23 @@ def _question_by_question(
         if asked is not None and not leads[text, asked]:
             log.note("Left out a class that was rejected as often as accepted", asked, warn=True)
         marks = _persons_spans(record, log) if record.get("answer") == "accept" else []
-        own = vote(text, labels if labels or has_none else None, marks, "", options, log)
-        yield replace(own, span_names=[asked] * len(own.spans))
+        answer = vote(text, labels if labels or has_none else None, marks, "", options, log)
+        yield replace(answer, span_names=[asked] * len(answer.spans))
 
 
-def _question(record: Record, key: str) -> tuple[str, Any]:
+def _question(record: Record, key: str) -> tuple[str, Label]:
     return as_text(record.get(key)), as_label(record.get("label"))
 
 
-def _choices(record: Record) -> list[Any]:
+def _choices(record: Record) -> list[Label]:
     shown = {repr(option.get("id")): option.get("text") for option in objects(record, "options")}
     ids = part(record, "accept", list)
     return [x if isinstance(x, str) else shown.get(repr(x)) or x for x in ids]
 
 
-def _persons_spans(record: Record, log: Log) -> list[Any]:
+def _persons_spans(record: Record, log: Log) -> list[object]:
     spans = part(record, "spans", list)
-    own = [span for span in spans if not (isinstance(span, dict) and "pattern" in span)]
-    if len(own) < len(spans):
+    marked = [span for span in spans if not (isinstance(span, dict) and "pattern" in span)]
+    if len(marked) < len(spans):
         log.note("Left out spans that a pattern matched, and no person marked")
-    return own
+    return marked

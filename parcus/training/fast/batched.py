@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from torch.nn import functional as F
 
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
-from parcus.training.fast.stack import BETA_1, BETA_2, EPSILON, Stack, load_kernels
+from parcus.training.fast.stack import Stack, load_kernels
 
 BLOCK_TOKENS = {"cpu": 4096}  # stays in the cache; elsewhere memory is the only limit
 DEVICE_BLOCK_TOKENS = 32768
@@ -43,8 +44,6 @@ class BatchedStack(Stack):
         self.parameters = _stacked([dict(model.named_parameters()) for model in wrapped])
         for name, weight in self._template.named_parameters():
             self.parameters[name].requires_grad_(weight.requires_grad)
-        self._means = {name: torch.zeros_like(x) for name, x in self.parameters.items()}
-        self._squares = {name: torch.zeros_like(x) for name, x in self.parameters.items()}
         weights = sum(x.numel() for x in self.parameters.values())
         least = BLOCK_TOKENS.get(device.type, DEVICE_BLOCK_TOKENS)
         self.block_tokens = max(least, weights // WEIGHTS_A_TOKEN)
@@ -72,12 +71,20 @@ class BatchedStack(Stack):
         return total
 
     def update(self, rates: Tensor, l2: Tensor) -> None:
-        for name, weight in self.parameters.items():
-            if weight.grad is None:  # frozen or unused: Adam leaves it alone
-                continue
-            tensors = (weight.detach(), weight.grad, self._means[name], self._squares[name])
-            rows = [tensor.view(len(weight), -1) for tensor in tensors]
-            self._adam(rows, rates.to(self.device), l2.to(self.device))
+        for index, group in enumerate(self._optimiser.param_groups):
+            group["lr"], group["weight_decay"] = rates[index].item(), l2[index].item()
+            for view, stacked in zip(group["params"], self.parameters.values(), strict=True):
+                view.grad = None if stacked.grad is None else stacked.grad[index]
+        self._optimiser.step()
+
+    @cached_property
+    def _optimiser(self) -> torch.optim.Adam:
+        """A parameter group a model, of views into the stacked weights."""
+        groups = [
+            {"params": [stacked.detach()[index] for stacked in self.parameters.values()]}
+            for index in range(len(self._models))
+        ]
+        return torch.optim.Adam(groups)
 
     @torch.no_grad()
     def logits(self, texts: Texts) -> Tensor:
@@ -99,30 +106,23 @@ class BatchedStack(Stack):
 
         return torch.vmap(one_model)(self.parameters | self._buffers)
 
-    def _adam(self, rows: Sequence[Tensor], rates: Tensor, l2: Tensor) -> None:
-        """torch.optim.Adam takes one rate a tensor, and here each row has its own."""
-        weight, grad, mean, square = rows
-        mean_correction = 1 - BETA_1**self.steps
-        spread_correction = (1 - BETA_2**self.steps) ** 0.5
-        grad.addcmul_(weight, l2[:, None])
-        mean.lerp_(grad, 1 - BETA_1)
-        square.mul_(BETA_2).addcmul_(grad, grad, value=1 - BETA_2)
-        spread = torch.sqrt(square, out=grad).add_(EPSILON * spread_correction)
-        direction = torch.div(mean, spread, out=spread)
-        sizes = rates[:, None] * spread_correction / mean_correction
-        weight.addcmul_(direction, sizes, value=-1)
-
 
 class CompiledBatchedStack(BatchedStack):
-    """Takes Adam's step in one compiled loop, which only a CPU can run."""
+    """Takes Adam's step for all models in one compiled loop, which only a CPU can run."""
 
     def __init__(self, models: Sequence[TextModel], device: torch.device) -> None:
         super().__init__(models, device)
         self._kernels = load_kernels()
+        self._means = {name: torch.zeros_like(x) for name, x in self.parameters.items()}
+        self._squares = {name: torch.zeros_like(x) for name, x in self.parameters.items()}
 
-    def _adam(self, rows: Sequence[Tensor], rates: Tensor, l2: Tensor) -> None:
-        arrays = [tensor.numpy() for tensor in (*rows, rates, l2)]
-        self._kernels.adam(*arrays, self.steps)
+    def update(self, rates: Tensor, l2: Tensor) -> None:
+        for name, weight in self.parameters.items():
+            if weight.grad is None:  # frozen or unused: Adam leaves it alone
+                continue
+            tensors = (weight.detach(), weight.grad, self._means[name], self._squares[name])
+            rows = [tensor.view(len(weight), -1).numpy() for tensor in tensors]
+            self._kernels.adam(*rows, rates.numpy(), l2.numpy(), self.steps)
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -107,7 +107,7 @@ class FusedStack(Stack):
             models.append(model.eval())
         return models
 
-    def _pass(self, batch: Texts, labels: NDArray[Any]) -> Tensor:
+    def _pass(self, batch: Texts, labels: NDArray[np.int64]) -> Tensor:
         """A text's error needs that text alone, so a block goes forward and back in one visit."""
         kernels = self._kernels
         kernels.scale_rows(self.p, self._log_a, self._scaled_p)
@@ -142,7 +142,7 @@ class FusedStack(Stack):
                 grad_p.addmm_(powers, x, beta=int(first > 0))
         return torch.from_numpy(np.concatenate(logits, axis=1))
 
-    def _cuts(self, bounds: NDArray[Any]) -> list[int]:
+    def _cuts(self, bounds: NDArray[np.int64]) -> list[int]:
         """The texts at which even blocks start, then the number of texts."""
         tokens = bounds[-1]
         blocks = max(1, round(tokens / self.block_tokens))

@@ -4,6 +4,7 @@ Model m owns rows `first[m]:first[m + 1]` of the prototypes and rows `first_w[m]
 W. Tokens lie on the innermost axis, so the loops are long and vectorise. No sum crosses threads.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,11 +12,10 @@ import numpy as np
 from numba import config, njit, prange, set_num_threads
 from numpy.typing import NDArray
 
-from parcus.training.fast.stack import BETA_1, BETA_2, EPSILON
-
 Array = NDArray[Any]
 f32 = np.float32
 
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # torch.optim.Adam's defaults
 NORM_FLOOR = 1e-12  # torch.nn.functional.normalize's
 # Far below Adam's epsilon. Flushing such values keeps slow denormals out of the products.
 NEGLIGIBLE = 1e-18
@@ -23,7 +23,7 @@ NEGLIGIBLE = 1e-18
 _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy"}
 
 
-def _compiled(function: Any, parallel: bool) -> Any:
+def _compiled(function: Callable[..., object], parallel: bool) -> Any:
     try:
         return njit(function, parallel=parallel, cache=True, **_OPTIONS)
     except RuntimeError:  # numba found no folder that it may write to
@@ -89,7 +89,8 @@ def _unpool(e: Array, start: int, end: int, f: Array, low: Array, high: Array, g
             slope = match + (all_ if is_low else f32(0)) + (any_ if is_high else f32(0))
             row[t] = f[t] * (slope * value - opposite / value)
             # In a tie only the first prototype gets the gradient, as in torch.
-            low[t], high[t] = lowest * f32(not is_low), highest * f32(not is_high)
+            low[t] = f32(0) if is_low else lowest
+            high[t] = f32(0) if is_high else highest
 
 
 @parallel

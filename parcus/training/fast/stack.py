@@ -1,7 +1,7 @@
 """What the fast paths share: many models that take each step together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from types import ModuleType
 
 import torch
@@ -10,9 +10,8 @@ from tqdm import trange
 
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
-from parcus.training.job import Job
-
-BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # torch.optim.Adam's defaults
+from parcus.training.grids import Config
+from parcus.training.plain import Schedule
 
 
 class Stack(ABC):
@@ -25,7 +24,7 @@ class Stack(ABC):
 
     @staticmethod
     def supports(model: TextModel) -> bool:
-        """Whether the path is made for such a model. `agreement` checks what it computes."""
+        """Whether the path is made for such a model. `checks` tries what it computes."""
         return True
 
     @staticmethod
@@ -59,23 +58,29 @@ class Stack(ABC):
         self.update(rates, l2)
         return losses
 
-    def train(self, job: Job) -> tuple[list[dict[int, TextModel]], Tensor]:
-        """Each model after each of the job's epochs, and the losses: models × steps."""
-        texts, labels = self.prepare(job.texts), job.labels.to(self.device)
-        rates, l2 = torch.tensor(job.learning_rates).float(), torch.tensor(job.l2).float()
-        order = torch.Generator().manual_seed(job.seed)
-        self.noise.manual_seed(job.seed)
-        checkpoints: list[dict[int, TextModel]] = [{} for _ in job.models]
-        losses = []
-        quiet = not job.progress
-        for epoch in trange(max(job.epochs), unit="epoch", leave=False, delay=5, disable=quiet):
-            slowdown = job.decay ** (epoch // job.decay_every)
+    def train(
+        self,
+        configs: Sequence[Config],
+        texts: Texts,
+        labels: Tensor,
+        schedule: Schedule,
+        epochs: Collection[int],
+        progress: bool = False,
+    ) -> tuple[dict[int, list[TextModel]], Tensor]:
+        """Returns the models after each of `epochs`, and the losses: models × steps."""
+        texts, labels = self.prepare(texts), labels.to(self.device)
+        first_rates = torch.tensor([config["learning_rate"] for config in configs]).float()
+        l2 = torch.tensor([config["l2"] for config in configs]).float()
+        order = torch.Generator().manual_seed(schedule.seed)
+        self.noise.manual_seed(schedule.seed)
+        checkpoints, losses = {}, []
+        for epoch in trange(max(epochs), unit="epoch", leave=False, delay=5, disable=not progress):
+            rates = first_rates * schedule.decay ** (epoch // schedule.decay_every)
             shuffled = torch.randperm(len(texts), generator=order).to(self.device)
-            for rows in shuffled.split(job.batch_size):
-                losses.append(self.step(texts.select(rows), labels[rows], rates * slowdown, l2))
-            if epoch + 1 in job.epochs:
-                for own, model in zip(checkpoints, self.models(), strict=True):
-                    own[epoch + 1] = model
+            for rows in shuffled.split(schedule.batch_size):
+                losses.append(self.step(texts.select(rows), labels[rows], rates, l2))
+            if epoch + 1 in epochs:
+                checkpoints[epoch + 1] = self.models()
         return checkpoints, torch.stack(losses, dim=1).cpu()
 
 

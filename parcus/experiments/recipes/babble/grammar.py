@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Tree, UnexpectedInput
 from lark.lexer import Lexer
 
-from parcus.data.explanations import Explanation
+from parcus.data.explanations import CrowdExplanation
 from parcus.experiments.recipes.babble.forms import Form, form
 from parcus.experiments.recipes.babble.lexicon import Terminal, terminals
 
@@ -196,7 +196,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
 }
 
 
-def parse(explanation: Explanation) -> list[Form]:
+def parse(explanation: CrowdExplanation) -> list[Form]:
     """The readings that skip the fewest words."""
     words = terminals(explanation.text, explanation.about)
     for skipped in range(min(MOST_SKIPPED + 1, len(words))):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
-from parcus.data.explanations import Candidate, Explanation, as_candidates, crowd_explanations
+from parcus.data.explanations import Candidate, CrowdExplanation, as_candidates, crowd_explanations
 from parcus.data.spouse import SPOUSE, Couple
 from parcus.experiments.recipes.babble.rules import fired_by, label_models, learn_rules
 from parcus.experiments.recipes.bags_of_words import TOKEN
@@ -31,10 +31,12 @@ AROUND = 3  # tokens on the outer side of each name, for the final classifier
 THRESHOLDS = tuple(percent / 100 for percent in range(3, 100, 2))
 ROUNDS = 4  # label models to choose from
 _MADE_UP = (
-    Explanation('"wife" or "knot" is after person2', 1, None),
-    Explanation("'warm' is within 3 words of person2 and 'town' is not in the sentence", 1, None),
-    Explanation('person2 is immediately followed by "the"', 0, None),
-    Explanation('none of the words "wife", "warm" or "knot" is in the sentence', 0, None),
+    CrowdExplanation('"wife" or "knot" is after person2', 1, None),
+    CrowdExplanation(
+        "'warm' is within 3 words of person2 and 'town' is not in the sentence", 1, None
+    ),
+    CrowdExplanation('person2 is immediately followed by "the"', 0, None),
+    CrowdExplanation('none of the words "wife", "warm" or "knot" is in the sentence', 0, None),
 )
 
 
@@ -71,7 +73,7 @@ class BabbleLabble(Recipe):
         return replace(self, costs=self.costs[-1:]).teach(two_classes, _MADE_UP, *sets)
 
     def teach(
-        self, trial: Trial, explanations: Sequence[Explanation], *sets: Sequence[Example]
+        self, trial: Trial, explanations: Sequence[CrowdExplanation], *sets: Sequence[Example]
     ) -> Outcome:
         """`sets` are the pool, the validation set and the test set."""
         pool, validation, test = (_candidates(tuple(examples)) for examples in sets)
@@ -96,7 +98,7 @@ class BabbleLabble(Recipe):
         return Outcome(score, best.score, chosen, dict(reached), logits[0])
 
     def _classify(
-        self, pool: Sequence[Candidate], log_odds: NDArray[Any], *others: Sequence[Candidate]
+        self, pool: Sequence[Candidate], log_odds: NDArray[np.float64], *others: Sequence[Candidate]
     ) -> list[torch.Tensor]:
         """Logistic regressions on the pool's soft labels. For each other set, their logits."""
         counter = CountVectorizer(analyzer=ngrams, binary=True, min_df=2)
@@ -120,7 +122,7 @@ def ngrams(candidate: Candidate) -> list[str]:
     return [" ".join(words[at : at + n]) for n in (1, 2, 3) for at in range(len(words) - n + 1)]
 
 
-def _as_logits(log_odds: Sequence[NDArray[Any]]) -> torch.Tensor:
+def _as_logits(log_odds: Sequence[NDArray[np.float64]]) -> torch.Tensor:
     """Models × rows × the two classes."""
     return torch.tensor(np.stack([np.zeros_like(log_odds), log_odds], axis=-1))
 

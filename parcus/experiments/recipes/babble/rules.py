@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from parcus.data.explanations import Candidate, Explanation
+from parcus.data.explanations import Candidate, CrowdExplanation
 from parcus.experiments.recipes.babble.forms import Form
 from parcus.experiments.recipes.babble.grammar import parse
 
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
 
 def learn_rules(
-    explanations: Sequence[Explanation], pool: Sequence[Candidate]
+    explanations: Sequence[CrowdExplanation], pool: Sequence[Candidate]
 ) -> tuple[list[Rule], Counter[str]]:
     """The rules, and how many explanations came how far."""
     rules: list[Rule] = []

@@ -1,0 +1,233 @@
+"""The highlighter: a JupyterLab widget over `Labelling`."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+try:
+    import anywidget
+    import traitlets
+except ImportError as error:
+    raise ImportError('The highlighter needs Jupyter: pip install ".[notebooks]".') from error
+
+from parcus.classifier.descriptions import checked_descriptions
+from parcus.classifier.estimator import ParcusClassifier, warn_if_not_english
+from parcus.classifier.evaluation import evaluate
+from parcus.classifier.highlighting.adviser import Adviser
+from parcus.classifier.highlighting.labelling import Labelling
+from parcus.classifier.highlighting.order import ORDERS
+from parcus.classifier.labels import ArrayLike
+from parcus.data.example import (
+    Example,
+    Label,
+    Span,
+    classes_in,
+    in_prose,
+    label_set,
+    whole_words,
+    word_spans,
+)
+from parcus.encoding.names import DEFAULT_ENCODER
+from parcus.files import PathLike
+from parcus.reading.tables import UNCERTAIN
+
+
+class Highlighter(anywidget.AnyWidget):
+    """Shows texts one by one in JupyterLab, for a person to label and highlight.
+
+    Parameters
+    ----------
+    texts
+        Texts, or examples, whose labels train from the start.
+    classes
+        May be left out if the examples or the descriptions name them.
+    path
+        Each answer is saved there at once, and the work later resumes from there.
+    encoder, device, descriptions
+        As for the classifier. With descriptions it guesses from the first text.
+    order
+        "uncertain" takes a random text and the model's closest call in turn. The others are
+        "random" and "given".
+    multi_label
+        Lets a text have several classes, as does a text that already has a list of them.
+    """
+
+    _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
+    _css = Path(__file__).with_suffix(".css").read_text("utf-8")
+    view = traitlets.Dict().tag(sync=True)
+    advice = traitlets.Dict().tag(sync=True)  # follows the view, when the model has caught up
+
+    def __init__(
+        self,
+        texts: ArrayLike,
+        classes: ArrayLike = None,
+        path: PathLike = "answers.jsonl",
+        *,
+        encoder: PathLike = DEFAULT_ENCODER,
+        order: str = ORDERS[0],
+        device: str = "auto",
+        descriptions: str | Mapping[Label, str] | None = None,
+        multi_label: bool | None = None,
+    ) -> None:
+        super().__init__()
+        if classes is None and isinstance(descriptions, Mapping):
+            classes = list(descriptions)
+        self._job, self._turn = Labelling(texts, classes, path, order, multi_label), 0
+        described = _described(descriptions, self._job.classes)
+        template = ParcusClassifier(encoder, descriptions=described, device=device, cache="memory")
+        warn_if_not_english(encoder, self._job.texts)
+        self._adviser = Adviser(template, self._job.texts)
+        self._background = ThreadPoolExecutor(1)
+        self._adviser.learn(self._job.examples)  # here, so that a wrong encoder is raised at once
+        self._rank(self._job.waiting())
+        self._job.advance(self._adviser.uncertain)
+        self._publish()
+        self._advised.result()
+        self.on_msg(lambda _widget, message, _buffers: self.handle(message))
+
+    @property
+    def examples(self) -> list[Example]:
+        """The labelled texts so far."""
+        self._job.reread()
+        return self._job.examples
+
+    @property
+    def classifier(self) -> ParcusClassifier | None:
+        """Fitted on `examples`, once they or the descriptions hold two classes."""
+        self._background.submit(self._adviser.learn, self.examples).result()
+        return self._adviser.classifier
+
+    def __repr__(self) -> str:
+        return f"Highlighter({len(self._job.examples)} labelled; it shows in a running JupyterLab)"
+
+    def handle(self, message: dict[str, Any]) -> None:
+        """Carries out what the user did in the browser."""
+        if message["turn"] != self._turn:  # a second click, or another view of an earlier text
+            return
+        job, action, problem = self._job, message["action"], ""
+        try:
+            spans, attached = self._spans(message.get("marked", [])), message.get("attached", [])
+            named = [(span, job.classes[i]) for i, words in attached for span in self._spans(words)]
+            if action == "answer":
+                choice = message.get("choice")
+                label = None if choice is None else job.classes[choice]
+                job.answer(label, spans, self._adviser.uncertain, named)
+            elif action == "save":
+                label = label_set(job.classes[i] for i, _ in attached)
+                job.answer(label, spans, self._adviser.uncertain, named)
+            else:
+                job.keep_marks(spans, named)
+                self._navigate(action, message.get("choice"))
+        except Exception as error:  # a handler's errors would vanish into the kernel's log
+            problem = f"{type(error).__name__}: {error}"
+            if action in ("answer", "save"):
+                problem = f"Not saved. {problem}"
+        self._publish(problem)
+
+    def _navigate(self, action: str, value: Any) -> None:
+        job = self._job
+        if action == "undo":
+            job.undo()
+        elif action == "back":
+            job.back()
+        elif action == "search":
+            job.search(value)
+        elif action == "jump":
+            job.jump(int(value))
+        elif action == "suspects":
+            job.visit(self._suspects(), "Suspect", "The model firmly disagrees with no label.")
+        elif action == "stop":
+            job.tour = []
+            job.advance(self._adviser.uncertain)
+
+    def _suspects(self) -> dict[str, str]:
+        with warnings.catch_warnings(action="ignore"):
+            suspects = evaluate(self._adviser.template, self.examples).suspects
+        return {
+            example.text: f"A model that never saw it says {in_prose(guess)} ({probability:.0%})."
+            for example, guess, probability in suspects
+        }
+
+    def _spans(self, numbers: Iterable[int]) -> list[Span]:
+        """The browser sends word numbers, so that it never has to count characters."""
+        words = word_spans(self._job.shown.text if self._job.shown else "")
+        marked = set(numbers)
+        starts = [words[i][0] for i in sorted(marked) if i - 1 not in marked]
+        ends = [words[i][1] for i in sorted(marked) if i + 1 not in marked]
+        return list(zip(starts, ends, strict=True))
+
+    def _publish(self, problem: str = "") -> None:
+        job, shown = self._job, self._job.shown or Example("")
+        words = word_spans(shown.text)
+
+        def marked_for(name: Label) -> list[int]:
+            marked = set(whole_words(shown.text, [span for span, x in shown.marks if x == name]))
+            return [i for i, word in enumerate(words) if word in marked]
+
+        chosen = {*classes_in(shown.label), *shown.highlighted_for}
+        gaps = zip([0, *(end for _, end in words)], words, strict=False)
+        examples, waiting = job.examples, job.waiting()
+        counts = Counter(name for example in examples for name in classes_in(example.label))
+        self._turn += 1
+        self.view = {
+            "turn": self._turn,
+            "rows": list(job.in_file[shown.text].rows[:5]) if shown.text else [],
+            "words": [[shown.text[end:a], _safe(shown.text[a:b])] for end, (a, b) in gaps],
+            "marked": marked_for(None),
+            "several": job.multilabel,
+            "attached": [
+                [i, marked_for(x)]
+                for i, x in enumerate(job.classes)
+                if x in chosen and job.multilabel
+            ],
+            "classes": [[_safe(x), counts[x], x in chosen] for x in job.classes],
+            "status": self._status(len(waiting)),
+            "remark": _safe(job.remark),
+            "back": job.previous() is not None,
+            "undo": bool(job.undoable()),
+            "touring": bool(job.tour),
+            "problem": _safe(problem),
+        }
+        state = (self._turn, shown.text, examples, waiting)
+        self._advised = self._background.submit(self._advise, *state)
+
+    def _status(self, waiting: int) -> str:
+        job = self._job
+        skipped, conflicts = len(job.skipped()), len(job.labels.conflicts)
+        status = f"{len(job.labels.examples)} labelled, {waiting + skipped} to go"
+        if skipped:
+            status += f", {skipped} of them skipped"
+        status += f". Saving to {job.file.path.name}."
+        return f"{status} Conflicts with the file: {conflicts}." if conflicts else status
+
+    def _advise(self, turn: int, text: str, examples: list[Example], waiting: list[str]) -> None:
+        """In the background, so that no answer waits for a refit."""
+        if turn != self._turn:  # a later one is queued
+            return
+        adviser = self._adviser
+        try:
+            adviser.learn(examples)
+            concepts = [[_safe(label), _safe(words)] for label, words in adviser.concepts()]
+            self.advice = {"turn": turn, "guess": _safe(adviser.guess(text)), "concepts": concepts}
+            self._rank(waiting)
+        except Exception as error:
+            self.advice = {"turn": turn, "problem": _safe(f"The model failed: {error}")}
+
+    def _rank(self, waiting: list[str]) -> None:
+        if self._job.order == UNCERTAIN:
+            self._adviser.rank(waiting)
+
+
+def _described(descriptions: object, classes: list[Label]) -> dict[Label, str] | None:
+    given = checked_descriptions(descriptions, classes)
+    if unknown := [name for name in given if name not in classes]:
+        raise ValueError(f"descriptions names {unknown}, which the classes {classes} lack.")
+    return {name: text for name, text in given.items() if text.strip()} or None
+
+
+def _safe(text: object) -> str:
+    """Half a surrogate pair can't be sent to a browser."""
+    return str(text).encode("utf-8", "replace").decode()
