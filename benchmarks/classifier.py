@@ -12,14 +12,14 @@ import torch
 
 from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.highlighting.labelling import Labelling
+from parcus.classifier.studies.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
 from parcus.data.intents import BANKING77, CLINC150
 from parcus.data.movies import MOVIES
 from parcus.data.social import TWEETS
 from parcus.encoding.encoder import Encoder
+from parcus.encoding.names import MINILM
 from parcus.encoding.pretrained import load_pretrained
-from parcus.experiments.recipes.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
-from parcus.experiments.run import MINILM
-from parcus.highlighting.labelling import Labelling
 
 
 def fitting() -> Iterator[Measure]:
@@ -84,7 +84,7 @@ def _large_fit() -> tuple[float, float, float]:
     others = sorted({x.text for x in CLINC150.load().train} - {x.text for x in train})[:10_000]
     descriptions = dict(enumerate(CLINC150.descriptions()))
     classifier = ParcusClassifier(descriptions=descriptions, device="cpu")
-    ParcusClassifier(device="cpu").fit_quietly(train[:2])  # loads the encoder
+    ParcusClassifier(device="cpu").fit(train[:300])  # loads the encoder
 
     def timed(*arguments: Any) -> Any:
         start, encoded = time.perf_counter(), encode(*arguments)

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -17,7 +17,7 @@ from sklearn.metrics import f1_score
 
 from benchmarks.timing import Measure, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.targets import Target, as_label
+from parcus.classifier.labels import LabelFormat
 from parcus.data.registry import DATASETS
 from parcus.encoding.names import COMMITS, DEFAULT_ENCODER
 from parcus.portable.model import Model
@@ -50,18 +50,19 @@ def int8_accuracy() -> Iterator[Measure]:
     for dataset, size in CELLS.items():
         benchmark = DATASETS[dataset]
         parts = benchmark.draw(size, 0, 0)
-        classifier = ParcusClassifier(device="cpu", cache=True).fit_quietly(list(parts.train))
+        classifier = ParcusClassifier(device="cpu", cache=True).fit(list(parts.train))
         texts = [example.text for example in parts.test]
         with tempfile.TemporaryDirectory() as folder:
             classifier.export(folder, int8=True)
             rounded = [answer["label"] for answer in Model(folder).answers(texts)]
-        members = Target("lists", list(range(len(benchmark.classes)))).members
-        truth = members(example.label for example in parts.test)
-        guesses = (
-            members(map(as_label, count(), own)) for own in (rounded, classifier.predict(texts))
-        )
+        indicators = LabelFormat("lists", list(range(len(benchmark.classes)))).indicators
+        truth = indicators(example.label for example in parts.test)
+        guesses = [
+            indicators(tuple(np.atleast_1d(label).tolist()) for label in labels)
+            for labels in (rounded, classifier.predict(texts))
+        ]
         average = "macro" if benchmark.metric == "macro-f1" else "micro"  # with one label, accuracy
-        ours, theirs = (100 * f1_score(truth, own, average=average) for own in guesses)
+        ours, theirs = (100 * f1_score(truth, guess, average=average) for guess in guesses)
         yield Measure(
             f"int8 on {benchmark.title}, {benchmark.metric_name}", "%", ours, "float32", theirs
         )
@@ -74,22 +75,22 @@ def _agreement(classifier: ParcusClassifier, folder: Path, texts: list[str]) -> 
     for kind in ("float32", "int8"):
         model = Model(folder / kind)
         together, alone = chances(model, texts), np.vstack([chances(model, [x]) for x in texts])
-        for other, own in (
+        for other, theirs in (
             ("predict_proba", classifier.predict_proba(texts)),
             ("each text alone", alone),
         ):
             yield Measure(
-                f"largest difference of {kind} from {other}", "", np.abs(together - own).max()
+                f"largest difference of {kind} from {other}", "", np.abs(together - theirs).max()
             )
 
 
 def _starting(folder: Path) -> Iterator[Measure]:
     commands = {kind: [folder / kind / "predict.py"] for kind in ("float32", "int8")}
     commands["torch"] = ["-m", "parcus.cli", "predict", folder / "saved", "-", "-"]
-    rounds = [{name: _run(*own) for name, own in commands.items()} for _ in range(3)]
+    rounds = [{name: _run(*command) for name, command in commands.items()} for _ in range(3)]
     for kind in ("float32", "int8"):
         for place, (what, unit) in enumerate((("time", "s"), ("peak memory", "MiB"))):
-            ours, theirs = (median(own[name][place] for own in rounds) for name in (kind, "torch"))
+            ours, theirs = (median(x[name][place] for x in rounds) for name in (kind, "torch"))
             yield Measure(f"{what} to the first answer, {kind}", unit, ours, "with torch", theirs)
 
 

@@ -10,11 +10,12 @@ from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.data.example import line_spans
 from parcus.data.registry import DATASETS
 from parcus.encoding.cache import VectorCache
-from parcus.encoding.encoder import BATCH_TOKENS, chunks, load_encoder
+from parcus.encoding.encoder import BATCH_TOKENS, load_encoder
+from parcus.encoding.names import BERT
 from parcus.experiments.registry import PARCUS
-from parcus.experiments.run import BERT
 from parcus.experiments.scheduling import WORKER_BYTES
 from parcus.experiments.trial import Trial
+from parcus.portable.windows import chunks
 from parcus.training.grids import expand
 
 

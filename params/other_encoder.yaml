@@ -1,5 +1,6 @@
 # The main comparison on a small sentence encoder.
 train: true
+protocol: cpu
 encoder: sentence-transformers/all-MiniLM-L6-v2
 models: [nbow, parcus-no-highlights, parcus]
 train_sizes: [10, 30]

@@ -1,5 +1,6 @@
 # One real slice of Table 3.
 train: true
+protocol: cpu
 datasets: [spouse]
 models: [regexp, regexp-masked, nbow, parcus-no-highlights, parcus]
 train_sizes: [10]

@@ -7,28 +7,38 @@ from pathlib import Path
 
 import pandas as pd
 
-from parcus.experiments.plan import few_shot, many_classes, plan
-from parcus.experiments.registry import TABLE_3, VARIANTS
-from parcus.experiments.study import Progress, Study
+from parcus.classifier.studies import tables as classifier_tables
+from parcus.classifier.studies.plan import few_shot, many_classes, unequal_classes
+from parcus.experiments.registry import VARIANTS
+from parcus.experiments.study import Progress, Study, rows_of
 from parcus.files import write_atomically
 from parcus.project import project_root
-from parcus.report.headline import LEGEND, PLUS_LEGEND, Headline
+from parcus.report import agreement, claims, verdicts
+from parcus.report.page import note
 from parcus.report.tables import markdown
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-_results = cache(Headline)
+BASE = Study(["spouse", "movies"], "parcus")
+
+
+@cache
+def papers_rows() -> pd.DataFrame:
+    return rows_of(claims.studies(BASE))
 
 
 def _findings() -> str:
-    return _results().summary()
+    rows = papers_rows()
+    tally = verdicts.tally(claims.all_claims(rows))
+    return f"{note('summary')}\n\n{agreement.summary(rows)} {tally}"
 
 
 def _reproduction() -> str:
-    return f"{markdown(_results().table())}\n\n{LEGEND}"
+    return f"{markdown(agreement.side_by_side(papers_rows()))}\n\n{note('side by side')}"
 
 
 def _classifier() -> str:
-    return f"{markdown(_results().plus_table())}\n\n{PLUS_LEGEND}"
+    table = classifier_tables.headline(rows_of(classifier_tables.headline_studies(BASE)))
+    return f"{markdown(table)}\n\n{classifier_tables.HEADLINE_LEGEND}"
 
 
 def _speed() -> str:
@@ -42,23 +52,58 @@ def _speed() -> str:
     return markdown(pd.DataFrame(columns))
 
 
-def _measures(name: str) -> str:
-    """A table for each processor."""
+def _measures(name: str) -> pd.DataFrame:
+    return pd.read_csv(project_root() / "reports" / name, index_col="case")
 
-    def number(value: float) -> str:
-        return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
-    tables = []
-    for processor, own in pd.read_csv(project_root() / "reports" / name).groupby("processor"):
-        against = own.reference + ": " + own.reference_value.map(number)
-        columns = {
-            "Case": own.case,
-            "Ours": (own.ours.map(number) + " " + own.unit.fillna("")).str.strip(),
-            "Against": against.fillna("n/a"),
-            "Ratio": own.ratio.map(number).mask(own.ratio.isna(), "n/a"),
-        }
-        tables.append(f"Processor: {processor}.\n\n{markdown(pd.DataFrame(columns))}")
-    return "\n\n".join(tables)
+def _resources() -> str:
+    titles = {
+        "fitting 24 tweets": "Fitting 24 tweets",
+        "fitting Banking77, 5 a class": "Fitting 77 classes, five texts each",
+        "fitting 150 classes, 1500 labelled and 10000 unlabelled texts": "Fitting 150 classes, "
+        "with 1,500 labelled and 10,000 unlabelled texts",
+        "peak memory of that fit": "Peak memory of that fit",
+        "predicting tweets": "Predicting tweets",
+        "encoding reviews": "Encoding reviews with BERT",
+        "peak memory, movies 200": "Peak memory of Table 3's largest run",
+    }
+    shown = _measures("resources.csv").loc[list(titles)]
+    columns = {
+        "What": list(titles.values()),
+        "Ours": shown.ours.map(_number) + " " + shown.unit,
+        "For comparison": (shown.reference + ": " + shown.reference_value.map(_number)).fillna(""),
+        "Processor": shown.processor,
+    }
+    return markdown(pd.DataFrame(columns))
+
+
+def _export() -> str:
+    measures = _measures("export.csv")
+    cases = {
+        "Size of the folder (MB)": "the folder, {}",
+        "Time to the first answer (s)": "time to the first answer, {}",
+        "Peak memory until then (MiB)": "peak memory to the first answer, {}",
+        "Tweets a second": "tweets, {}",
+        "Reviews a second": "reviews, {}",
+        "Largest change of a probability": "largest difference of {} from predict_proba",
+    }
+    lines = []
+    for title, case in cases.items():
+        exact, rounded = (measures.loc[case.format(kind)] for kind in ("float32", "int8"))
+        other = f"{exact.reference}: {_number(exact.reference_value)}"
+        other = other if pd.notna(exact.reference) else ""
+        lines.append([title, _number(exact.ours), _number(rounded.ours), other])
+    table = pd.DataFrame(lines, columns=["What", "float32", "int8", "For comparison"])
+    scores = measures[measures.index.str.startswith("int8 on")]
+    largest = (scores.ours - scores.reference_value).abs().max()
+    return (
+        f"{markdown(table)}\n\nOn {len(scores)} benchmarks, int8 moves the test score by "
+        f"{largest:.1f} points at most. Processor: {measures.processor.iloc[0]}."
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
 def _costs() -> str:
@@ -67,18 +112,14 @@ def _costs() -> str:
         cost = f"{minutes:,.0f}" if done else "not run"
         return {"Runs": title, "Committed": f"{done:,} of {asked:,}", "Core-minutes": cost}
 
-    def planned(models: set[str], protocol: str) -> list[Study]:
-        return [x for x in plan() if x.protocol == protocol and models & set(x.models)]
-
-    base = Study(["spouse", "movies"], "parcus")
+    table, *figures = claims.studies(BASE)
+    variants = Study("spouse", [*VARIANTS, "boost-sweep"], (10, 60), protocol="cpu")
     lines = [
-        line("Table 3 under `cpu`, at ten splits", [base.but(models=list(TABLE_3))]),
-        line(
-            "PARCUS under `paper`, and without highlights on SPOUSE", planned(set(TABLE_3), "paper")
-        ),
-        line("The heatmap and the word lists", planned({"a-versus-n", "prototype-words"}, "cpu")),
-        line("Beyond the table", planned(set(VARIANTS), "cpu")),
-        line("parcus-plus and its peers", few_shot(base) + many_classes(base)),
+        line("Table 3, at ten splits", [table]),
+        line("The heatmap and the word lists", figures),
+        line("Beyond the table, under `cpu`", [variants]),
+        line("parcus-plus and its peers", few_shot(BASE) + many_classes(BASE)),
+        line("Unequal classes", unequal_classes(BASE)),
     ]
     return markdown(pd.DataFrame(lines))
 
@@ -88,8 +129,8 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "reproduction": _reproduction,
     "classifier": _classifier,
     "speed": _speed,
-    "resources": lambda: _measures("resources.csv"),
-    "export": lambda: _measures("export.csv"),
+    "resources": _resources,
+    "export": _export,
     "costs": _costs,
 }
 

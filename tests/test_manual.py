@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,8 @@ import pytest
 from parcus.experiments import reproduce
 from parcus.experiments.plan import plan
 from parcus.experiments.store import RowStore
-from parcus.report import claims, manual, tables
-from parcus.report.headline import Headline
+from parcus.report import claims, tables
+from scripts import manual
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.usefixtures("unchanged_code")
@@ -34,15 +35,17 @@ def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
     store = RowStore(ROOT / "reports")
     stored = reproduce.stored_runs(store)
     assert stored and len(set(stored)) == len(stored) and all(map(store.has, stored))
-    assert set(stored) <= {run for study in plan() for run in study.runs()}
+    planned = {replace(run, protocol="paper") for study in plan() for run in study.runs()}
+    assert all(run.protocol == "cpu" or run in planned for run in stored)
 
 
 def test_the_committed_tables_are_fresh():
-    results = Headline()
+    rows = manual.papers_rows()
+    table = tables.table3(claims.studies(manual.BASE)[0], rows)
     expected = {
-        "table3.csv": tables.to_csv(results.table3),
-        "table3.md": tables.to_markdown(results.table3),
-        "table3.tex": tables.to_latex(results.table3),
-        "claims.csv": claims.to_csv(results.claims),
+        "table3.csv": tables.to_csv(table),
+        "table3.md": tables.to_markdown(table),
+        "table3.tex": tables.to_latex(table),
+        "claims.csv": claims.to_csv(claims.all_claims(rows)),
     }
     assert {name: (ROOT / "reports" / name).read_text("utf-8") for name in expected} == expected

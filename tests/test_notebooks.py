@@ -18,6 +18,18 @@ from parcus.experiments.study import Study
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
+VARIANTS = """
+from dataclasses import replace
+from parcus.experiments.registry import MODELS
+from parcus.models.parcus import Parcus
+
+class Hinge(Parcus):
+    def gate(self, similarity):
+        return similarity.clamp(min=0) ** self.a.log()
+
+MODELS["parcus-hinge"] = replace(MODELS["parcus"], model=Hinge).vary(epochs=(5,), l1=(0.01,))
+"""
+
 
 def papermill(number, folder, **parameters):
     command = [sys.executable, "-m", "papermill", NOTEBOOKS[number], "out.ipynb"]
@@ -67,6 +79,7 @@ def test_a_rerun_of_table_3_stays_in_its_folder(tmp_path, tiny):
 @pytest.mark.parametrize("number", [3, 4, 5])
 def test_the_papers_results_on_a_file_of_ones_own(number, tmp_path, tiny, three_classes):
     asked = {"datasets": three_classes.name, "splits": 1, "encoder": tiny, "results_dir": "mine"}
+    asked |= {"protocol": "cpu"} if number < 5 else {}
     asked |= {"models": "parcus,nbow,svm-rationales,regexp"} if number == 3 else {}
     done = papermill(number, tmp_path, train="true", **asked)
     assert done.returncode == 0, done.stderr
@@ -79,9 +92,21 @@ def test_the_papers_results_on_a_file_of_ones_own(number, tmp_path, tiny, three_
     assert any((tmp_path / "mine/figures").glob("*.png"))
 
 
+@pytest.mark.parametrize("number", [3, 4, 5])
+def test_a_variant_in_ones_own_file(number, tmp_path, tiny):
+    (tmp_path / "variants.py").write_text(VARIANTS)
+    asked = {"datasets": "sample", "splits": 1, "encoder": tiny, "results_dir": "mine"}
+    asked |= {"models": "parcus-hinge", "train_sizes": 10} if number == 3 else {}
+    asked |= {"model": "parcus-hinge", "train_size": 10} if number > 3 else {}
+    done = papermill(number, tmp_path, train="true", variants_file="variants.py", **asked)
+    assert done.returncode == 0, done.stderr
+    assert len([*(tmp_path / "mine/runs/sample").glob("parcus-hinge*/*.json")]) == 1
+    assert any((tmp_path / "mine/figures").glob("*.png"))
+
+
 def test_a_misspelt_parameter_fails(tmp_path):
     done = papermill(4, tmp_path, split=3)
-    assert done.returncode and "Valid names: datasets, train_size, train" in done.stderr
+    assert done.returncode and "Valid names: datasets, model, variants_file" in done.stderr
 
 
 def test_your_own_data_as_a_batch_job(tmp_path):

@@ -12,8 +12,8 @@ jobs:
     env:
       PARCUS_DATA: ${{ github.workspace }}/../data
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends texlive-latex-recommended

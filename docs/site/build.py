@@ -22,6 +22,7 @@ ROOT = HERE.parents[1]
 PLUMBING = re.compile(
     r"\A(import |from |page\.|show\()|\bStudy\.from|\b(page\.(progress|write)|figures\.\w+)\("
 )
+FOLDED = {"parameters", "hide-input"}  # tags
 PLACEHOLDER = "<repository-address>"
 
 
@@ -51,7 +52,7 @@ class Staging:
         folded = []
         for cell in [*cells, new_markdown_cell()]:
             is_prose, tags = cell.cell_type == "markdown", cell.metadata.get("tags", [])
-            if not is_prose and ("parameters" in tags or PLUMBING.search(cell.source)):
+            if not is_prose and (FOLDED.intersection(tags) or PLUMBING.search(cell.source)):
                 folded.append(cell.source)
             else:
                 if folded:
@@ -91,7 +92,7 @@ class Staging:
         name = path.relative_to(self.root).as_posix()
         if self.repository and path.suffix == ".py":
             return f"{self.repository}/blob/HEAD/{name}"
-        copy = self.folder / "files" / (name + ".txt" * (path.suffix == ".md"))
+        copy = self.folder / "files" / (f"{name}.txt" if path.suffix == ".md" else name)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
         return copy.relative_to(self.folder).as_posix()

@@ -9,12 +9,20 @@ project = html_title = "parcus"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
 autodoc_member_order, autodoc_typehints = "bysource", "none"
 
+default_role = "code"  # as the docstrings mean their backticks
+
 nb_execution_mode = "off"  # the committed outputs are the results
 nb_code_prompt_show, nb_code_prompt_hide = "Show the code", "Hide the code"
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
 html_theme = "furo"
+# These meet a contrast of 4.5:1.
+pygments_style, pygments_dark_style = "a11y-high-contrast-light", "a11y-high-contrast-dark"
+html_theme_options = {
+    "light_css_variables": {"color-foreground-muted": "#555", "color-api-keyword": "#555"},
+    "dark_css_variables": {"color-foreground-muted": "#aaa", "color-api-keyword": "#aaa"},
+}
 html_static_path, html_css_files = ["static"], ["site.css"]
 html_show_copyright = html_copy_source = html_use_index = False
 html_math_renderer = "mathml"  # browsers lay it out with no script and no network

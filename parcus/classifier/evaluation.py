@@ -68,7 +68,9 @@ class Evaluation:
 
         def written(table: pd.DataFrame, form: str) -> pd.Series:
             lines = table[estimates.COLUMNS].to_numpy()
-            return pd.Series([_interval(x, low, high, form) for x, low, high in lines], dtype=object)
+            return pd.Series(
+                [_interval(x, low, high, form) for x, low, high in lines], dtype=object
+            )
 
         scores, counts = written(self.scores, ".0%"), written(self.counts, ",.0f")
         classes, review = self.counts.index, self.review

@@ -180,6 +180,7 @@ def _prior_weights(concepts: ConceptFitter) -> Tensor:
     share_of_texts = ((concepts.highlight_counts > 0).sum() / texts).item()
     share_of_classes = has_highlights.double().mean().item()
     lead = min(1, 2 * share_of_texts) * min(1, 2 * share_of_classes)
+    lead *= data.targets.any(0).double().mean().item()  # they can't speak for a class without texts
     if data.is_given_word.any():  # they are meant, however few
         lead = max(lead, 0.5)
     side = concepts.settings.side_weight

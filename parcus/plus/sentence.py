@@ -33,7 +33,7 @@ def fit_sentence(
     # In the centre, the descriptions and the pseudo-labels count as those of one class do.
     described = description_weight / data.is_described.sum().clamp(min=1)
     total = balanced @ data.sentences + described @ data.description_vectors
-    count = balanced.sum() + described.sum()
+    count = (balanced.sum() + described.sum()).clamp(min=1e-9)
     centre = total / count
     white = _whitener(data, centre, sample_weight, settings)
     descriptions = description_weight[:, None] * F.normalize(data.description_directions @ white)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from parcus.data.registry import DATASETS
 from parcus.experiments.registry import TABLE_3
-from parcus.experiments.study import Study
+from parcus.experiments.study import Study, rows_of
 from parcus.report.agreement import handicap
 from parcus.report.names import IN_SENTENCE, title
 from parcus.report.paper import PAPERS_DATASETS, paper_table
@@ -16,6 +16,7 @@ from parcus.report.verdicts import SMALLEST_EFFECT, Claim, Comparison, judge
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
+SPLITS = 10
 MATCH = -SMALLEST_EFFECT  # the bar for "matches", "reaches" and "doesn't help"
 CLOSE = -3.0  # the paper calls a gap of 2.5 points very close
 RESULTS, ABLATIONS, HEATMAP, WORDS, NO_SECTION = "4.2", "4.3", "4.4", "4.5", ""
@@ -188,6 +189,12 @@ def all_claims(rows: pd.DataFrame) -> pd.DataFrame:
     grouped = [(group.__name__, claim) for group in GROUPS for claim in group(rows)]
     groups, claims = zip(*grouped, strict=True)
     return judge(claims).assign(group=groups)
+
+
+def of_group(base: Study, group: str) -> pd.DataFrame:
+    """Some of the verdicts. Each depends on all the claims, so this reads all their stored rows."""
+    judged = all_claims(rows_of(studies(base.but(train=False, splits=SPLITS)), warn=False))
+    return judged[judged.group == group]
 
 
 def changed_by_winners(rows: pd.DataFrame) -> pd.DataFrame:

@@ -35,8 +35,10 @@ class Page(Notebook):
     The environment variable `PARCUS_OUTPUT` names a folder that takes both instead.
     """
 
-    def __init__(self, notebook: str, results_dir: PathLike = "reports") -> None:
-        super().__init__()
+    def __init__(
+        self, notebook: str, results_dir: PathLike = "reports", brief_errors: bool = False
+    ) -> None:
+        super().__init__(brief_errors)
         use_style()
         self.notebook, self.tables = notebook, results_folder(results_dir)
         self.figures = self.tables / "figures"
@@ -46,14 +48,14 @@ class Page(Notebook):
             self.tables, self.figures = root / "reports", root / "figures"
         self.on_papers_data = self.as_committed = False
 
-    def introduce(self, *studies: Study, published: str = "paper") -> None:
-        """Says what the page is about, and settles which of its notes apply.
+    def introduce(self, *studies: Study, published: str = "paper", describe: bool = True) -> None:
+        """Settles which notes apply to the page, and with `describe` says what its data is.
 
         `published` is the protocol of the committed rows that the notes describe.
         """
         datasets = {name: study.benchmark(name) for study in studies for name in study.datasets}
         for benchmark in datasets.values():
-            if benchmark.about:
+            if describe and benchmark.about:
                 self.quote(benchmark.about)
         self.on_papers_data = bool(datasets.keys() & set(PAPERS_DATASETS))
         if self.is_project_folder and datasets.keys() - set(PAPERS_DATASETS):

@@ -69,17 +69,19 @@ def test_the_intervals_cover_the_truth_and_correct_a_biased_classifier(shares):
     random, format = np.random.default_rng(0), LabelFormat("one", list(range(len(shares))))
     one_hot = np.eye(len(shares), dtype=bool)
 
-    def predicted(labels):  # a fifth of the texts go to the first class
-        return one_hot[np.where(random.random(len(labels)) < 0.2, 0, labels)]
+    def predicted(labels, is_known):  # a fifth of the texts go to the first class
+        is_lost = (random.random(len(labels)) < 0.2) | ~is_known[labels]
+        return one_hot[np.where(is_lost, 0, labels)]
 
-    many = random.choice(len(shares), 100_000, p=shares)
-    true_scores = estimates.accuracy_and_macro_f1(one_hot[many], predicted(many))
+    many = random.choice(len(shares), 10_000, p=shares)
     covered, errors = [], []
     for _ in range(60):
         labels, others = np.split(random.choice(len(shares), 1500, p=shares), [100])
-        decisions, tally = predicted(labels), predicted(others)
+        is_tested = one_hot[labels].sum(0) >= 2
+        decisions, tally = predicted(labels, is_tested), predicted(others, is_tested)
         sample = estimates.Sample(one_hot[labels], decisions * 1.0, decisions, np.zeros(100, bool))
-        scores = estimates.scores(sample, format, sample.truth.sum(0) < 2)[:2]
+        scores = estimates.scores(sample, format, ~is_tested)[:2]
+        true_scores = [*estimates.accuracy_and_macro_f1(one_hot[many], predicted(many, is_tested))]
         counts = estimates.counts(sample, format, np.zeros(len(shares)), tally * 1.0)
         truth = one_hot[others].sum(0)
         covered.append(

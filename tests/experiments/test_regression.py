@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from parcus.experiments import reproduce
 from parcus.encoding.names import MINILM
+from parcus.experiments import reproduce
 from parcus.experiments.run import Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
@@ -25,7 +25,14 @@ def agrees(runs, folder):
 
 def test_the_real_slice_agrees(benchmark_data, tmp_path):
     """BERT encodes only the training set here: the test set would take it many minutes."""
-    small = Study("spouse", ["parcus", "nbow", "regexp", "regexp-masked"], 10, 3, protocol="cpu", encoder=MINILM)
+    small = Study(
+        "spouse",
+        ["parcus", "nbow", "regexp", "regexp-masked"],
+        10,
+        3,
+        protocol="cpu",
+        encoder=MINILM,
+    )
     assert agrees([PROBE, *small.runs()], tmp_path)
 
 

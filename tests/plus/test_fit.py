@@ -24,7 +24,9 @@ def accuracy(model, labels):
 
 
 def described(labels, cues=CUES):
-    data = TrainingSet.of(made_up(labels) if len(labels) else made_up([0]).select(labels), labels, 3)
+    data = TrainingSet.of(
+        made_up(labels) if len(labels) else made_up([0]).select(labels), labels, 3
+    )
     return replace(data, descriptions=Texts.pack(list(cues[:, None])))
 
 

@@ -16,7 +16,9 @@ def simulated(texts, seed=0, power=0.3):
 @pytest.mark.parametrize("asked", [0.8, 0.9, 0.95])
 def test_a_promised_accuracy_is_kept_on_new_texts(asked):
     near, sure, right = simulated(6000)
-    thresholds = HeldOut(torch.zeros(1, 1), near[:1000], sure[:1000], right[:1000]).thresholds(asked)
+    thresholds = HeldOut(torch.zeros(1, 1), near[:1000], sure[:1000], right[:1000]).thresholds(
+        asked
+    )
     passed = right[1000:][thresholds.are_reached(sure[1000:], near[1000:])]
     assert thresholds.is_promised and passed.mean() > asked - 0.02 and len(passed) > 300
 

@@ -260,7 +260,10 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
 
 def test_fasttexts_lines(read):
     found = read("__label__billing wrong invoice\n__label__billing __label__urgent now, please\n")
-    assert found == [("wrong invoice", ("billing",), []), ("now, please", ("billing", "urgent"), [])]
+    assert found == [
+        ("wrong invoice", ("billing",), []),
+        ("now, please", ("billing", "urgent"), []),
+    ]
 
 
 def test_classes_that_are_numbers_are_counted_readably(read):

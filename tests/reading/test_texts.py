@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from parcus import read_examples
-from parcus.reading import limits, rows as row_source
+from parcus.reading import limits
+from parcus.reading import rows as row_source
 from parcus.reading.log import ReadError
 from parcus.reading.texts import TextReader
 
@@ -17,9 +18,7 @@ LINES = TABLE.to_json(orient="records", lines=True, force_ascii=False)
 FILES = {
     "clean.csv": TABLE.to_csv(index=False).encode(),
     "titled.csv": ("May's reviews\r\n\r\n" + TABLE.to_csv(index=False, sep=";")).encode("cp1252"),
-    "excel.csv": ("sep=|\n" + TABLE.to_csv(index=False, sep="|")).encode(
-        "utf-8-sig"
-    ),
+    "excel.csv": ("sep=|\n" + TABLE.to_csv(index=False, sep="|")).encode("utf-8-sig"),
     "unicode.txt": TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
     "lines.jsonl": LINES.encode(),
     "windows.jsonl": LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
@@ -68,9 +67,7 @@ def test_a_late_row_in_another_encoding_is_named(tmp_path, monkeypatch):
 def test_a_bad_line_of_json_costs_no_other(tmp_path):
     bad = ['{"text": "cut', "[1]", '{"id": 1}', '{"text": null}', '{"text": ["a"]}', "[" * 9999]
     content = "\n".join([*bad, "", json.dumps({"text": "fine"})])
-    piped = [
-        x for batch in TextReader().from_pipe(io.BytesIO(content.encode())) for x in batch
-    ]
+    piped = [x for batch in TextReader().from_pipe(io.BytesIO(content.encode())) for x in batch]
     assert piped == rows(tmp_path, content, "new.jsonl")
     assert [(x.number, x.text) for x in piped if not x.fault] == [(8, "fine")] and len(piped) == 7
 

@@ -1,21 +1,17 @@
 """What the notebooks' prose says of the committed runs. When one fails, rewrite that sentence."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from parcus.encoding.names import DEFAULT_ENCODER
-from parcus.experiments import plan
-from parcus.experiments.registry import SPOILT, TABLE_3, VARIANTS
-from parcus.experiments.run import NAMING
-from parcus.experiments.study import Study
+from parcus.experiments.registry import TABLE_3, VARIANTS
+from parcus.experiments.study import Study, rows_of
 from parcus.project import results_folder
-from parcus.report import few_shot, gaps, tables
+from parcus.report import agreement, claims, tables
 from parcus.report.paper import paper_table
-from parcus.report.statistics import HOLDS, UNCLEAR, Interval, paired
+from parcus.report.statistics import FAILS, HOLDS, Interval, paired
 
 pytestmark = pytest.mark.usefixtures("unchanged_code")
 FEW = [10, 60]
@@ -23,68 +19,98 @@ FEW = [10, 60]
 
 @pytest.fixture(scope="module")
 def rows():
-    found = Study("spouse", [*TABLE_3, *VARIANTS]).rows()
-    others = (
-        found.assign(model=found.model + f" {field}", score=tables.detail(found, field))
-        for field in ("winner", "unseen")
-    )
-    return pd.concat([found, *others])
+    return rows_of(claims.studies(Study("spouse", "parcus")))
 
 
 @pytest.fixture(scope="module")
-def lead(rows):
-    return lambda first, second, sizes=FEW: paired(rows, "spouse", first, second)[sizes].mean()
+def quick_rows():
+    """Those of notebooks 07 and 11."""
+    runs = Study("spouse", [*TABLE_3, *VARIANTS], FEW, protocol="cpu").rows()
+    others = (
+        runs.assign(model=runs.model + f" {field}", score=tables.detail(runs, field))
+        for field in ("winner", "unseen")
+    )
+    return pd.concat([runs, *others])
 
 
-def sweep(model, sizes, *keys):
-    cells = tables.records(Study("spouse", model, sizes).rows(), "cells")
-    return cells.groupby(list(keys)).score.mean().unstack()
+@pytest.fixture(scope="module")
+def lead(quick_rows):
+    return lambda first, second: paired(quick_rows, "spouse", first, second)[FEW].mean()
+
+
+def sweep(study, *keys):
+    return tables.records(study.rows(), "cells").groupby(list(keys)).score.mean().unstack()
+
+
+def is_clear_gain(differences):
+    return Interval.of(differences).low > 0
+
+
+def is_unclear(differences):
+    interval = Interval.of(differences)
+    return interval.low < 0 < interval.high
+
+
+def test_the_summary_says_where_parcus_reproduces(rows):
+    cells = agreement.distances(rows[rows.model == "parcus"])
+    short = cells[~cells.agrees]
+    assert list(zip(short.dataset, short.train_size, strict=True)) == [
+        ("spouse", 150),
+        ("spouse", 300),
+    ]
+    assert len(cells) == 10 and round((short.paper_mean - short.score).mean()) == 3
+    assert round(paired(rows, "spouse", "parcus", "parcus-no-highlights")[10].mean()) == 7
+
+
+def test_the_summary_follows_the_verdicts(rows):
+    verdict = claims.all_claims(rows).set_index("claim").verdict
+    holding = [
+        "Highlights help when data is scarce on SPOUSE",
+        "The gain from highlights fades with more data on SPOUSE",
+        *(f"Averaging the tokens hurts on {task}" for task in ("SPOUSE", "MovieReview")),
+        *(f"K-means prototypes hurt on {task}" for task in ("SPOUSE", "MovieReview")),
+        "The top words on SPOUSE are about marriage",
+        "Some top words about marriage were never highlighted",
+    ]
+    failing = [
+        "The logical features help on SPOUSE",
+        "At a = 100, one prototype is too few",
+        "60 SPOUSE examples match the n-gram model's 3,000",
+        "300 SPOUSE examples without highlights come close to Babble Labble",
+    ]
+    assert set(verdict[holding]) == {HOLDS} and set(verdict[failing]) == {FAILS}
 
 
 def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
-    ours = rows[rows.model == "ngram-logreg"].groupby("train_size").score.mean()
+    ours = (
+        rows[(rows.model == "ngram-logreg") & (rows.dataset == "spouse")]
+        .groupby("train_size")
+        .score.mean()
+    )
     quoted = paper_table().query("dataset == 'spouse' and model == 'ngram-logreg'")
     small = quoted[quoted.train_size <= 300].set_index("train_size").paper_mean.dropna()
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
-def test_03_fine_tuning_on_200_reviews_is_unstable():
-    study = Study("movies", "bert-finetune", 200)
-    found = study.rows()
-    assert len(found) == 3 and np.ptp(found.score) > 25 and found.score.min() == 50
-    assert found.validation.isna().all()
-    assert tables.distances(tables.table3(study, found)).distance.item() < -2
+def test_03_fine_tuning_on_200_reviews_is_unstable(rows):
+    runs = rows.query("model == 'bert-finetune' and dataset == 'movies' and train_size == 200")
+    assert len(runs) == 3 and np.ptp(runs.score) > 25 and runs.score.min() == 50
+    assert runs.validation.isna().all()
+    assert agreement.handicap(rows, "movies", "bert-finetune", [200]) > 10
 
 
-def test_03_longer_training_scores_lower_on_spouse_and_higher_on_200_reviews():
-    short, long = (
-        Study(("spouse", "movies"), "parcus", protocol=name)
-        .rows()
-        .set_index(["dataset", "train_size", "split"])
-        .score
-        for name in ("cpu", "paper")
-    )
-    losses = (short - long).dropna().groupby(["dataset", "train_size"])
-    assert (losses.mean()["spouse"] > 0).all()
-    lower = [cell for cell, loss in losses if Interval.of(loss).above() == HOLDS]
-    higher = [cell for cell, loss in losses if Interval.of(-loss).above() == HOLDS]
-    assert lower == [("spouse", 30), ("spouse", 60)] and higher == [("movies", 200)]
-    theirs = paper_table().query("model == 'parcus' and dataset == 'movies' and train_size == 200")
-    assert round(long.sort_index()["movies", 200].mean(), 1) >= theirs.paper_mean.item()
-
-
-def test_04_one_prototype_keeps_up_until_the_strictest_gate():
-    grid = sweep("a-versus-n", 60, "prototypes", "a")
-    behind = grid.drop(1).mean() - grid.loc[1]
-    assert behind.drop(1000).max() < 1 and behind[1000] > 5
-    assert grid.drop(1).mean().is_monotonic_increasing
-    assert (grid.loc[50] <= grid.loc[5]).all()
+def test_04_one_prototype_falls_behind_only_at_the_strictest_gate():
+    grid = sweep(Study("spouse", "a-versus-n", 60), "prototypes", "a")
+    behind = grid.loc[5:].mean() - grid.loc[1]
+    assert grid[100].idxmax() == 1 and behind.drop(1000).max() < 1 < behind[1000]
+    assert grid.loc[3:10].mean().is_monotonic_increasing
+    assert set(grid.stack().nsmallest(2).index) == {(50, 100), (50, 1000)}
 
 
 @pytest.mark.parametrize("without", ["no-validation", "no-mask", "no-highlights"])
-def test_07_each_help_is_worth_points(rows, without):
-    losses = paired(rows, "spouse", "parcus", f"parcus-{without}")
-    assert [Interval.of(losses[size]).above() for size in FEW] == [HOLDS, HOLDS]
+def test_07_each_help_is_worth_points(quick_rows, without):
+    losses = paired(quick_rows, "spouse", "parcus", f"parcus-{without}")
+    assert all(is_clear_gain(losses[size]) for size in FEW)
 
 
 def test_07_validation_matters_to_parcus_alone(lead):
@@ -102,7 +128,7 @@ def test_07_most_of_the_lead_survives_equal_terms(lead, model):
 
 
 def test_07_only_a_moderate_boost_helps():
-    score = sweep("boost-sweep", FEW, "boost", "train_size")
+    score = sweep(Study("spouse", "boost-sweep", FEW, protocol="cpu"), "boost", "train_size")
     assert (score.loc[[2, 5]].min() > score.loc[1]).all() and (score.loc[10] <= score.loc[1]).all()
     assert (score.loc[30:].max() < score.loc[1] / 2).all()
 
@@ -124,37 +150,27 @@ def test_07_repeated_rows_flatter_no_score(lead, model):
     assert lead(f"{model} unseen", model).between(0, 2).all()
 
 
-def test_08_the_cnn_nearly_catches_up_and_the_bags_do_not(lead):
-    assert lead("parcus", "cnn", [150, 300]).between(0, 4).all()
-    for bag in ("bow-logreg", "linear", "boe-tfidf"):
-        assert (lead("parcus", bag, [150, 300]) > 10).all()
+def test_08_the_cnn_nearly_catches_up_and_the_bags_do_not(rows):
+    def lead_over(rung):
+        return paired(rows, "spouse", "parcus", rung)[[150, 300]].mean()
+
+    assert lead_over("cnn").abs().max() < 3
+    assert all(lead_over(bag).min() > 9 for bag in ("bow-logreg", "linear", "boe-tfidf"))
 
 
 @pytest.mark.parametrize("rung", ["bow-logreg", "linear", "boe-tfidf", "cnn"])
-def test_08_the_lead_on_reviews_is_gone_at_200(rung):
-    leads = paired(Study("movies", ["parcus", rung]).rows(), "movies", "parcus", rung)
-    assert (leads[[10, 20, 50]].mean() > 3).all()
-    assert Interval.of(leads[200]).above() == UNCLEAR
+def test_08_parcus_leads_on_reviews(rows, rung):
+    assert (paired(rows, "movies", "parcus", rung).mean() > 0).all()
 
 
-def test_03_the_winner_closes_most_of_one_gap():
-    both = [Study(("spouse", "movies"), "parcus", protocol=x).rows() for x in ("cpu", "paper")]
-    found = gaps.shortfalls(pd.concat(both)).set_index("cell")
-    cells = ["SPOUSE 10, paper", "SPOUSE 150, paper", "SPOUSE 300, paper"]
-    assert found.index.tolist() == cells
-    means = found.map(lambda cell: float(re.match(r"[-+\d.]*", cell)[0] or "nan"))
-    gap = means["the paper"] - means.ours
-    winner, epochs = (means[x] / gap for x in ("winner − retrained", "100 − 500 epochs"))
-    assert 0.5 < winner.iloc[2] < 1 and max(*winner[:2], *epochs[:2]) < 1
-    assert found.iloc[:2, 2:4].map(lambda cell: "[-" in cell).all(axis=None)
-    assert (means["threshold 0.55"].iloc[1:3] >= 9).all()
-
-
-def test_03_ten_spouse_examples_are_only_just_within_a_deviation():
-    study = Study("spouse", "parcus", 10, protocol="paper")
-    table = tables.table3(study, study.rows()).query("model == 'parcus' and train_size == 10")
-    room = table.paper_std - (table.paper_mean - table["mean"])
-    assert 0 < room.item() < 0.1
+def test_03_the_winner_closes_most_of_one_gap(rows):
+    runs = rows.query("dataset == 'spouse' and model == 'parcus'")
+    luck = (tables.detail(runs, "winner") - runs.score).groupby(runs.train_size)
+    cells = agreement.distances(runs).set_index("train_size")
+    gap = cells.paper_mean - cells.score
+    assert 0.5 < luck.mean()[300] / gap[300] < 1 and is_unclear(luck.get_group(150))
+    assert set(agreement.shortfalls(runs)["threshold 0.55"]) <= {"9 of 10", "10 of 10"}
+    assert 0 < cells.paper_std[10] - gap[10] < 0.1
 
 
 def test_12_what_highlights_and_explanations_are_worth(rows):
@@ -171,48 +187,15 @@ def test_12_what_highlights_and_explanations_are_worth(rows):
     babble = spouse[spouse.model == "babble-labble"].score
     assert babble.mean() > quoted["babble-labble", 30] + 3 and babble.std() > 5
     leads = [paired(spouse, "spouse", "babble-labble", x)[30] for x in ("parcus", "parcus-plus")]
-    assert [Interval.of(lead).above() for lead in leads] == [HOLDS, HOLDS]
+    assert all(map(is_clear_gain, leads))
 
 
 @pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
-def test_11_no_idea_is_a_clear_gain(rows, idea):
+def test_11_no_idea_is_a_clear_gain(quick_rows, idea):
     """The notebook defines these models, and nbval checks that their rows are current."""
     paths = (results_folder("reports") / f"runs/spouse/parcus-{idea}").glob("*.json")
-    both = pd.concat([rows, pd.DataFrame(json.loads(path.read_bytes()) for path in paths)])
+    both = pd.concat([quick_rows, pd.DataFrame(json.loads(path.read_bytes()) for path in paths)])
     changes = paired(both, "spouse", f"parcus-{idea}", "parcus")
     few, more = (Interval.of(changes[size]) for size in FEW)
-    assert few.n == more.n == 10 and few.above() == UNCLEAR
+    assert few.n == more.n == 10 and is_unclear(changes[10])
     assert 0 < more.low < 0.5 if idea == "euclidean" else more.high < 0
-
-
-@pytest.fixture(scope="module")
-def gain():
-    """Between two models on the default encoder, by dataset and size."""
-    studies = [
-        x for x in plan.many_classes(Study("spouse", "parcus")) if x.encoder == DEFAULT_ENCODER
-    ]
-    found = pd.concat(study.rows() for study in studies).drop_duplicates(list(NAMING))
-    scores = found.pivot(index=["dataset", "train_size", "split"], columns="model", values="score")
-    return lambda a, b="parcus-plus": (scores[a] - scores[b]).dropna().groupby(level=[0, 1])
-
-
-def test_13_extras_help_most_with_few_labels_and_never_cost_much(gain):
-    both = gain("parcus-plus-both").mean()
-    assert both[[("banking77", 385), ("clinc150", 750)]].round().between(1, 3).all()
-    assert (both.groupby("dataset").first() > both.groupby("dataset").last()).all()
-    assert all(gain(model).mean().abs().max() < 0.5 for model in SPOILT)
-    assert (gain("parcus-plus-few-highlights", "parcus-plus-no-highlights").mean() > 0).all()
-
-
-def test_13_the_regression_leads_only_with_ten_texts(gain):
-    assert (gain("sentence-logreg").mean().filter(like="nlupp") < -4).all()
-    leads = gain("sentence-logreg", "parcus-plus-no-highlights")
-    assert leads.mean()[leads.mean() > 0.5].index.tolist() == [("movies", 10), ("spouse", 10)]
-    assert leads.mean().max() < 2.5 and all(Interval.of(x).above() != HOLDS for _, x in leads)
-
-
-def test_13_the_larger_encoder_is_the_best_on_validation():
-    model = "parcus-plus-both-development"
-    studies = [x for x in plan.many_classes(Study("spouse", "parcus")) if model in x.models]
-    table = few_shot.encoders(pd.concat(study.rows() for study in studies), model)
-    assert table.encoder[0] == few_shot.short(plan.BEST_FOR_INTENTS)

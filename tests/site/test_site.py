@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BUILD = runpy.run_path(ROOT / "docs/site/build.py")
 PHONE, DESK = 390, 1280
-LIGHTNESS = "x => +getComputedStyle(x).%s.match(/\\d+/g)[1]"
+FAINT_TEXT = (Path(__file__).parent / "faint_text.js").read_text("utf-8")
 UNRENDERED = re.compile(r"\$|\\[a-z]{2}|\bnan\b|\| ?[-—–]+ ?\|")  # maths, a gap, a table's rule
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
@@ -46,20 +46,51 @@ def test_every_page_is_whole_and_fits(visit, site, width, scheme):
         assert tab.evaluate("[...document.images].every(x => x.naturalWidth && x.alt)"), page.name
         prose = tab.locator("article :is(p, li, td, h1, h2)").all_inner_texts()
         assert not UNRENDERED.search(" ".join(prose)), page.name
-        cells = tab.locator("article td:first-child")
-        inks = cells.evaluate_all(f"all => all.map({LIGHTNESS % 'color'})")
-        grounds = cells.evaluate_all(f"all => all.map({LIGHTNESS % 'backgroundColor'})")
-        assert all((x > 150) == (scheme == "dark") for x in inks), page.name
-        assert all((x < 100) == (scheme == "dark") for x in grounds), page.name
+        assert tab.evaluate(FAINT_TEXT) == [], page.name
 
 
-def test_table_3_keeps_its_names_in_sight(visit):
+def test_the_contrast_check_finds_faint_text(visit):
+    tab = visit("index")
+    tab.add_style_tag(content="h1 { color: #999 }")
+    assert any("retrained" in text for text in tab.evaluate(FAINT_TEXT))
+
+
+def test_table_3_keeps_its_names_and_its_header_in_sight(visit):
     tab = visit("03_table_3")
-    name = tab.get_by_role("cell", name="PARCUS").first
+    name, size = (
+        tab.get_by_role("cell", name="PARCUS").first,
+        tab.locator("th", has_text="300").first,
+    )
     box = name.locator("xpath=ancestor::div[1]")
-    before = name.bounding_box()["x"]
-    assert box.evaluate("x => { x.scrollLeft = 999; return x.scrollLeft }") > 100
-    assert name.bounding_box()["x"] == before and name.bounding_box()["width"] < PHONE / 2
+    box.scroll_into_view_if_needed()
+    left = name.bounding_box()["x"]
+    assert (
+        box.evaluate("x => { x.scrollTo(999, 400); return Math.min(x.scrollLeft, x.scrollTop) }")
+        > 100
+    )
+    assert name.bounding_box()["x"] == left and name.bounding_box()["width"] < PHONE / 2
+    assert abs(size.bounding_box()["y"] - box.bounding_box()["y"]) < 5
+    names = box.locator("td:first-child")
+    assert names.evaluate_all("all => all.every(x => x.scrollWidth <= x.clientWidth)")
+
+
+def test_each_notebook_ends_with_a_link_to_the_sites_next_page(visit, site):
+    tab = visit("index", DESK)
+    for page in [site / "index.html", *site.glob("[01]*.html")]:
+        tab.goto(page.as_uri())
+        link = tab.locator("article p", has_text=re.compile("^Next")).get_by_role("link")
+        assert link.get_attribute("href") == tab.locator("a.next-page").get_attribute("href")
+
+
+@pytest.mark.parametrize(
+    ("words", "page"),
+    [("Table 3", "03"), ("heatmap", "04"), ("word lists", "05"), ("Proposition 3.1", "02")],
+)
+def test_a_main_result_is_the_first_hit(visit, words, page):
+    tab = visit("index", DESK)
+    tab.get_by_placeholder("Search").fill(words)
+    tab.keyboard.press("Enter")
+    assert tab.locator("ul.search li a").first.get_attribute("href").startswith(page)
 
 
 def test_a_figure_opens_at_its_full_size(visit):
@@ -88,13 +119,17 @@ def test_maths_is_laid_out_and_explanations_are_coloured(visit):
     tab = visit("09_better_with_highlights")
     above, below = (x.bounding_box() for x in tab.locator("mfrac").first.locator("> *").all())
     assert above["y"] + above["height"] <= below["y"]
+    assert tab.evaluate("document.fonts.ready.then(x => [...x].some(y => y.status == 'loaded'))")
     colour = tab.get_by_title("+").first.evaluate("x => getComputedStyle(x).backgroundColor")
     assert colour.startswith("rgba(86, 180, 233")
 
 
 def test_the_first_page_leads_to_the_code_and_to_installing(visit, tmp_path):
     tab = visit("index")
-    assert tab.get_by_role("link", name="install it").first.get_attribute("href") == "install.html"
+    assert (
+        tab.get_by_role("link", name="Install", exact=True).first.get_attribute("href")
+        == "install.html"
+    )
     tab.get_by_role("link", name="the code", exact=True).click()
     assert "parcus.models.parcus" in tab.locator("article").inner_text()
     BUILD["Staging"](ROOT, tmp_path, "https://example.org/parcus").write()

@@ -11,12 +11,17 @@ from parcus.classifier.studies.registry import ABLATIONS
 from parcus.data.registry import DATASETS
 from parcus.encoding.names import BERT, DEFAULT_ENCODER, MINILM
 from parcus.experiments.study import Study
+from parcus.report.names import title
 from parcus.report.statistics import Interval, at, one_decimal, paired, scores
 from parcus.report.style import GREY, panels
 from parcus.report.tables import records
 
 PLUS = "parcus-plus"
 POSTS = [(dataset, size) for dataset in ("tweets", "hatexplain") for size in (24, 96)]
+_SCORES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "log_loss": "log loss"}
+METHOD_COLUMNS = ["dataset", "train_size", "method", *_SCORES]
+INTERVAL_COLUMNS = ["train_size", "quantity", "truth", "low", "high"]
+WAYS_TO_COUNT = ["evaluate", "tally of predictions", "labels' shares"]
 CURVE_NAMES = {
     "parcus": "PARCUS",
     PLUS: "parcus-plus (validation set on SPOUSE only)",
@@ -180,3 +185,34 @@ def highlight_overlap(rows: pd.DataFrame) -> pd.DataFrame:
     return (
         pd.DataFrame(means).T.rename(columns=titles).rename_axis(["model", "encoder", "examples"])
     )
+
+
+def unequal_means(methods: pd.DataFrame) -> pd.DataFrame:
+    """From the lines of `against-regression`: each method's means, by the number of labels."""
+    means = methods.groupby(["train_size", "method"], sort=False)[list(_SCORES)].mean()
+    means = means.sort_index(level="train_size", sort_remaining=False).reset_index()
+    return pd.DataFrame(
+        {
+            "labels": means.train_size,
+            "method": means.method,
+            "accuracy": means.accuracy.map(one_decimal),
+            "macro-F1": means.macro_f1.map(one_decimal),
+            "log loss": means.log_loss.map("{:.2f}".format),
+        }
+    )
+
+
+def lead_over_regression(methods: pd.DataFrame) -> pd.DataFrame:
+    """In accuracy: pools × numbers of labels."""
+    pools = methods.dataset.map(title).rename("pool")
+    means = methods.groupby(["method", pools, "train_size"]).accuracy.mean()
+    return (means[PLUS] - means["regression"]).unstack() if len(means) else pd.DataFrame()
+
+
+def orders(lines: pd.DataFrame) -> pd.DataFrame:
+    """Each order's validation scores on each pool, and their means."""
+    pools = lines.dataset.map(title).rename("pool")
+    order = lines.model.map(lambda model: model.removeprefix("order-"))
+    table = lines.groupby([pools, order])[["accuracy", "macro_f1"]].mean().unstack()
+    table.columns = [f"{_SCORES[score]}, {order}" for score, order in table.columns]
+    return pd.concat([table, table.mean().to_frame("mean").T]).rename_axis("pool").dropna()

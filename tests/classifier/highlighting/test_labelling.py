@@ -20,7 +20,9 @@ def start(tiny, tmp_path, own_cache):
 
 
 def act(widget, action, choice=None, marked=()):
-    widget.handle({"turn": widget.view["turn"], "action": action, "choice": choice, "marked": marked})
+    widget.handle(
+        {"turn": widget.view["turn"], "action": action, "choice": choice, "marked": marked}
+    )
     return "".join(gap + word for gap, word in widget.view["words"])
 
 
