@@ -28,7 +28,7 @@ def refresh(path: Path) -> None:
     notebook.metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
     for cell in notebook.cells:
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
-        if "outputs" in cell:  # a first download's progress belongs to the live run only
+        if "outputs" in cell:  # progress belongs to the live run only
             cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
     write_atomically(path, nbformat.writes(notebook) + "\n")
 
@@ -40,8 +40,8 @@ def _private_sockets(folder: str) -> Config:
 
 
 def _is_progress(output: nbformat.NotebookNode) -> bool:
-    widget = output.get("data", {}).get("application/vnd.jupyter.widget-view+json")
-    return bool(widget) and "%|" in output.data["text/plain"]
+    """No other widget shows with the default parameters."""
+    return "application/vnd.jupyter.widget-view+json" in output.get("data", {})
 
 
 if __name__ == "__main__":

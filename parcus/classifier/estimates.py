@@ -12,6 +12,9 @@ from parcus.classifier.labels import LabelFormat
 
 COLUMNS = ["estimate", "low", "high"]
 DRAWS = 2000
+# The folds' models share their training texts, and so their luck. After Nadeau and Bengio, that
+# about doubles the variance of a score: a held-out text is worth half of an independent one.
+WORTH = 0.5
 
 Indicators = NDArray[np.bool_]  # texts × classes
 Estimate = tuple[float, float, float]
@@ -85,7 +88,9 @@ def _share(outcomes: NDArray[np.bool_]) -> Estimate:
     """With Clopper and Pearson's interval."""
     if not len(outcomes):
         return UNKNOWN
-    low, high = stats.binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci()
+    yes, no = WORTH * outcomes.sum(), WORTH * (~outcomes).sum()
+    low = stats.beta.ppf(0.025, yes, no + 1) if yes else 0.0
+    high = stats.beta.ppf(0.975, yes + 1, no) if no else 1.0
     return float(outcomes.mean()), low, high
 
 
@@ -94,15 +99,18 @@ def _macro_f1(truth: Indicators, decisions: Indicators, is_untested: NDArray[np.
     if not len(truth):
         return UNKNOWN
     random = np.random.default_rng(0)
-    weights = random.exponential(size=(DRAWS, len(truth)))
-    # Jeffreys's half a text each way leaves a class with few texts open.
-    made_up_hits, made_up_errors = random.gamma(0.5, size=(2, DRAWS, truth.shape[1]))
-    hits = weights @ (truth & decisions) + made_up_hits
-    errors = weights @ (truth != decisions) + made_up_errors
-    f1 = np.where(is_untested, random.uniform(size=hits.shape), 2 * hits / (2 * hits + errors))
+    weights = random.gamma(WORTH, size=(DRAWS, len(truth)))
+    twice_hits, errors = 2 * weights @ (truth & decisions), weights @ (truth != decisions)
+    of_untested = random.uniform(size=(DRAWS, 1))
     # After Good and Turing, classes that were seen once suggest others that weren't. Those score 0.
-    missed = random.poisson((truth.sum(0) == 1).sum() / 2, DRAWS)
-    low, high = np.quantile(f1.sum(1) / (truth.shape[1] + missed), [0.025, 0.975])
+    classes = truth.shape[1] + random.poisson((truth.sum(0) == 1).sum() / 2, DRAWS)
+
+    def bound(made_up_hits: float, quantile: float) -> float:
+        f1 = (twice_hits + made_up_hits) / (twice_hits + errors + WORTH)
+        return np.quantile(np.where(is_untested, of_untested, f1).sum(1) / classes, quantile)
+
+    # A class's few texts may show no error, or no hit. So each end gets a made-up one.
+    low, high = bound(0, 0.025), bound(WORTH, 0.975)
     _, estimate = accuracy_and_macro_f1(truth, decisions)
     return estimate, min(low, estimate), max(high, estimate)
 

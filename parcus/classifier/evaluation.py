@@ -195,7 +195,7 @@ def _advice(curve: pd.DataFrame, labels_a_class: NDArray[np.int64], classes: lis
         return "More labels are likely to help: there are too few for a learning curve."
     doublings = np.log2(curve.index[-1] / curve.index[0])
     gain = ((curve.iloc[-1] - curve.iloc[0]) / doublings).max()
-    so_far = f"each doubling has added about {max(0, 100 * gain):.0f} points"
+    so_far = f"each doubling has added about {max(0, 100 * gain):.1f} points"
     if gain >= WORTHWHILE and curve.iloc[-1].min() < 1 - WORTHWHILE:
         advice = f"More labels are likely to help: {so_far}."
     elif rare:

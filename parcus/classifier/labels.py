@@ -75,9 +75,9 @@ def classes_of(labels: Sequence[Label], described: Iterable[Label] = ()) -> list
     if not classes and () in labels:
         raise ValueError("Training needs a class, but every list of labels is empty.")
     if len(classes) < 2 and not (classes and () in labels):
-        found = f"is only one class, {classes[0]!r}" if classes else "are no labelled examples"
+        shortage = f"is only one class, {classes[0]!r}" if classes else "are no labelled examples"
         advice = "Without labels, give descriptions={class: text, ...}."
-        raise ValueError(f"Training needs at least two classes, but there {found}. {advice}")
+        raise ValueError(f"Training needs at least two classes, but there {shortage}. {advice}")
     return sorted(classes)
 
 

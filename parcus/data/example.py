@@ -112,15 +112,15 @@ def find_phrase(text: str, phrase: str) -> list[Span]:
 def _find(text: str, phrase: str) -> list[Span]:
     wanted = " ".join(_fold(phrase).split())
     folded, origins = _searchable(text)
-    found = []
+    spans = []
     at = folded.find(wanted) if wanted else -1
     while at >= 0:
         stop = at + len(wanted)
         splits_a_letter = any(i and origins[i] == origins[i - 1] for i in (at, stop))
         if not splits_a_letter:
-            found.append((origins[at], origins[stop]))
+            spans.append((origins[at], origins[stop]))
         at = folded.find(wanted, at + 1 if splits_a_letter else stop)
-    return [span for span in found if all(_is_word_edge(text, edge) for edge in span)] or found
+    return [span for span in spans if all(_is_word_edge(text, edge) for edge in span)] or spans
 
 
 def _fold(text: str) -> str:

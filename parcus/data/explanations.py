@@ -110,6 +110,6 @@ def _among_rows(rows: list[tuple[str, list[str]]], first: Span, second: Span) ->
     for text, names in rows:
         for placing in _placings(text, *names):
             if shape(*placing) == shape(first, second):
-                people = {name.strip() for own, pair in rows if own == text for name in pair}
+                people = {name.strip() for other, pair in rows if other == text for name in pair}
                 return Candidate(text, *placing, frozenset(people))
     return None

@@ -67,8 +67,8 @@ def _clinc_out_of_scope(part: str) -> list[Example]:
 @cache
 def _intents(domain: str) -> dict[str, str]:
     intents = _json("nlupp/ontology.json")["intents"]
-    own = {name: x for name, x in intents.items() if {domain, "general"} & set(x["domain"])}
-    return {name: intent["description"] for name, intent in own.items()}
+    in_domain = {name: x for name, x in intents.items() if {domain, "general"} & set(x["domain"])}
+    return {name: intent["description"] for name, intent in in_domain.items()}
 
 
 @cache
@@ -98,11 +98,13 @@ class Folded(Benchmark):
 
     def draw(self, size: int, split: int, seed: int) -> Parts:
         late = range(FIRST_TEST_FOLD, FOLDS)
-        own = late[size * split : size * (split + 1)]
-        if len(own) < size:
+        training = late[size * split : size * (split + 1)]
+        if len(training) < size:
             raise ValueError(f"{self.title} has only {len(late) // size} splits of {size} folds.")
-        rest = [number for number in late if number not in own]
-        return Parts(_folds(self.domain, own), self.load().validation, _folds(self.domain, rest))
+        rest = [number for number in late if number not in training]
+        return Parts(
+            _folds(self.domain, training), self.load().validation, _folds(self.domain, rest)
+        )
 
 
 def _nlupp_benchmark(domain: str, classes: int) -> Folded:

@@ -36,9 +36,9 @@ def replace_names(text: str, first: str, second: str) -> str:
     parts = [(part, new) for name, new in people for part in name.split() if part[0].isupper()]
     replacements = {old: new for old, new in reversed(people + parts) if old}
     # No regular expression: compiling one for each row took most of the time to load.
-    found = [(at, old) for old in replacements for at in _whole_occurrences(text, old)]
+    occurrences = [(at, old) for old in replacements for at in _whole_occurrences(text, old)]
     pieces, position = [], 0
-    for at, old in sorted(found, key=lambda match: (match[0], -len(match[1]))):
+    for at, old in sorted(occurrences, key=lambda match: (match[0], -len(match[1]))):
         if at >= position:
             pieces += [text[position:at], replacements[old]]
             position = at + len(old)

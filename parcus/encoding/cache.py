@@ -60,10 +60,10 @@ class VectorCache:
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         """The texts' tokens. Only those that are missing or damaged are encoded."""
-        found = {text: tokens for text in set(texts) if (tokens := self._read(text)) is not None}
-        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in found):
-            found.update(zip(chunk, self._add(chunk), strict=True))
-        return [found[text] for text in texts]
+        known = {text: tokens for text in set(texts) if (tokens := self._read(text)) is not None}
+        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in known):
+            known.update(zip(chunk, self._add(chunk), strict=True))
+        return [known[text] for text in texts]
 
     def fill(self, texts: Sequence[str], progress: bool = True) -> None:
         """Encode ahead of use, without holding the vectors in memory."""

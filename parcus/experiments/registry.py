@@ -172,8 +172,8 @@ def inspection_of(model: str, inspection: str) -> str:
         key: values for key, values in variant.grid.items() if values != PARCUS_GRID.get(key)
     }
     swept = {key: values for key, values in recipe.grid.items() if len(values) > 1}
-    if several := [key for key in changes.keys() - swept.keys() if len(changes[key]) > 1]:
-        raise ValueError(f"{inspection!r} takes one value of {several}, and {model!r} has more.")
+    if ambiguous := [key for key in changes.keys() - swept.keys() if len(changes[key]) > 1]:
+        raise ValueError(f"{inspection!r} takes one value of {ambiguous}, and {model!r} has more.")
     name = f"{model}-{inspection}"
     MODELS[name] = replace(recipe, model=variant.model, grid=recipe.grid | changes | swept)
     return name

@@ -88,7 +88,7 @@ def _numbers(row: Row) -> dict[object, float | None]:
 def _word_lists(row: Row) -> list[set[str]]:
     """Each start's top words for each class, or each filter's top n-grams."""
     classes = [set(top) for start in row["details"].get("starts", []) for top in start["classes"]]
-    return classes + [set(own["ngrams"]) for own in row["details"].get("filters", [])]
+    return classes + [set(filter["ngrams"]) for filter in row["details"].get("filters", [])]
 
 
 def _shared_words(old: Row, new: Row) -> float:

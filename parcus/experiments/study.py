@@ -94,10 +94,6 @@ class Study:
             changes["datasets"] = self._sources.get(name, name)
         return Study.from_parameters(parameters, **changes)
 
-    def other_protocol(self) -> "Study":
-        """For reading the rows that it has. It trains nothing."""
-        return self.but(protocol="paper" if self.protocol == "cpu" else "cpu", train=False)
-
     def usual_size(self, dataset: str, near: int) -> int:
         """The nearest of the sizes that the dataset allows by default."""
         return min(self.benchmark(dataset).sizes, key=lambda size: abs(size - near))

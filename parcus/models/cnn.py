@@ -68,7 +68,7 @@ class Cnn(TextModel):
         first = cast(list[Convolution], list(self.first))
         # One wide product is much quicker than one for each width.
         taps = [conv.taps for conv in first]
-        parts = project(texts.vectors, torch.cat(taps)).split([len(own) for own in taps], dim=1)
+        parts = project(texts.vectors, torch.cat(taps)).split([len(tap) for tap in taps], dim=1)
         responses = [conv.add_up(z, texts.owners) for conv, z in zip(first, parts, strict=True)]
         return torch.cat(responses, dim=1).relu()
 

@@ -16,13 +16,22 @@ from parcus.plus.settings import (
 
 
 def weigh_terms(
-    terms: Tensor, targets: Tensor, sample_weight: Tensor, prior: Tensor, likelihood: Likelihood
+    terms: Tensor,
+    targets: Tensor,
+    sample_weight: Tensor,
+    prior: Tensor,
+    likelihood: Likelihood,
+    log_shares: Tensor,
 ) -> tuple[Tensor, Tensor]:
     """Positive weights for `terms` (texts × classes × terms), and each class's bias.
 
     With few texts the weights stay near `prior`, which is in units of each term's spread.
+    The bias is for equally likely classes. The fit gives them their `log_shares` instead, in the
+    loss and in the logits alike, so that a rare class's few texts don't decide the weights.
     """
     sample_weight = likelihood.balanced(targets, sample_weight)
+    adjusted = sample_weight * (targets @ log_shares).exp()
+    sample_weight = adjusted * sample_weight.sum() / adjusted.sum()
     mean = torch.einsum("n,nct->ct", sample_weight, terms) / sample_weight.sum()
     if likelihood.multilabel:
         mean = mean.mean(0).expand_as(mean)  # a common class should keep its lead
@@ -47,7 +56,7 @@ def weigh_terms(
 
     def loss(x: Tensor) -> Tensor:
         weights, bias = parameters(x)
-        logits = (terms - mean) @ weights + bias
+        logits = (terms - mean) @ weights + bias + log_shares
         cross_entropy = likelihood.cross_entropy(logits[:, is_tested], targets[:, is_tested])
         return (sample_weight @ cross_entropy + x.square().sum() / 2) / len(terms)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from parcus.models.texts import Texts
-from parcus.plus.model import BLOCK_TOKENS, ParcusPlus, is_word, sums
+from parcus.plus.model import BLOCK_TOKENS, ParcusPlus, has_vector, sums
 from parcus.plus.optimising import refine, whitener
 from parcus.plus.settings import (
     CONCEPT_DEVIATION,
@@ -144,7 +144,7 @@ class ConceptFitter:
 
     def _directions(self, x: Tensor) -> Tensor:
         """Centred unit vectors. A placeholder stays zero."""
-        return F.normalize(x - self.model.centre.float()).where(is_word(x), 0)
+        return F.normalize(x - self.model.centre.float()).where(has_vector(x), 0)
 
     def _description_directions(self) -> Tensor:
         """Each description's mean token, without what they all share."""
@@ -164,12 +164,12 @@ class ConceptFitter:
             rows = indices[where]
             owners, highlights = rows[block.owners], self.highlights[block.ids]
             directions = self._directions(block.vectors)
-            weights = sample_weight[owners, None].where(is_word(directions), 0)
+            weights = sample_weight[owners, None].where(has_vector(directions), 0)
             plain = weights.where(~highlights.any(1, keepdim=True), 0)
             highlighted = (weights * discounts[owners]).where(highlights, 0)
             targets = self.data.targets[rows] * sample_weight[rows, None]
             moments = Moments(
-                tokens=is_word(directions).sum(),
+                tokens=has_vector(directions).sum(),
                 total=directions.sum(0),
                 gram=directions.T @ directions,
                 plain_count=plain.sum(),
@@ -187,7 +187,7 @@ def _mean_token(texts: Texts) -> Tensor:
     total, count = torch.zeros(texts.dimensions, dtype=torch.float64), 0
     for _, block in texts.blocks(BLOCK_TOKENS):
         total += block.vectors.sum(0)
-        count += int(is_word(block.vectors).sum())
+        count += int(has_vector(block.vectors).sum())
     return total / max(count, 1)
 
 

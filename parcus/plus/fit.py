@@ -9,7 +9,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from parcus.models.texts import Texts
-from parcus.plus.calibration import best_shift, weigh_terms
+from parcus.plus.calibration import best_shift, label_log_prior, weigh_terms
 from parcus.plus.concepts import ConceptFitter, Moments
 from parcus.plus.model import BLOCK_TOKENS, ParcusPlus, sentence_vectors, sums
 from parcus.plus.review import HeldOut, closeness
@@ -61,8 +61,11 @@ def fit(
     scored = Scored(*map(torch.cat, zip(*parts, strict=True)))
 
     prior = _prior_weights(fitter.concepts)
+    log_shares = torch.zeros_like(model.bias)
+    if not likelihood.multilabel:
+        log_shares = label_log_prior(data.targets, ~data.is_given_word)
     weights, bias = weigh_terms(
-        scored.terms, scored.targets, scored.sample_weight, prior, likelihood
+        scored.terms, scored.targets, scored.sample_weight, prior, likelihood, log_shares
     )
     fitter.apply(weights)
     if likelihood.multilabel:

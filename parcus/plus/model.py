@@ -64,7 +64,7 @@ class ParcusPlus(TextModel):
         """Tokens × concepts, in standard deviations above an unhighlighted token."""
         centred = x.to(self.centre.dtype) - self.centre
         length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
-        return (centred @ self.prototypes.T / length - self.resting).where(is_word(x), 0)
+        return (centred @ self.prototypes.T / length - self.resting).where(has_vector(x), 0)
 
     def gated(self, matches: Tensor, owners: Tensor, lengths: Tensor, add_up: AddUp) -> Tensor:
         """Each token's part of each concept's pooled match, for the first concepts or all."""
@@ -143,7 +143,7 @@ def sentence_vectors(texts: Texts) -> Tensor:
     return F.normalize(totals)
 
 
-def is_word(x: Tensor) -> Tensor:
+def has_vector(x: Tensor) -> Tensor:
     """A placeholder's vector is zero."""
     return x.norm(dim=1, keepdim=True) > 0
 

@@ -19,7 +19,7 @@ from parcus.reading.rows import Opening, Source, open_rows
 from parcus.reading.spans import UNITS
 from parcus.reading.tables import Options, indicator_columns, names_in, table_votes
 from parcus.reading.tools import doccano, label_studio, prodigy
-from parcus.reading.votes import Vote, as_label, tally
+from parcus.reading.votes import Vote, as_label, majority
 
 CLASSES_NAMED = 20
 FORMATS: dict[str, Callable[[Records, Options, Log], Iterable[Vote]]] = {
@@ -116,7 +116,7 @@ def read_examples(
         if label_column is not False:
             votes = _span_classes(votes, label_from_spans, log)
         votes = labels.one_kind(votes, options.multi_label, log)
-        by_row = tally(labels.one_spelling(votes, typed, log), log)
+        by_row = majority(labels.one_spelling(votes, typed, log), log)
         if not by_row:
             raise ValueError(f"no row is left to read. {' '.join(log.lines())[:-1]}")
 

@@ -69,7 +69,7 @@ def parse_literal(cell: str) -> Any:
     return None
 
 
-def by_class(mark: object) -> bool:
+def is_by_class(mark: object) -> bool:
     """Whether it is like {"billing": ["invoice"]}, and not one span's object."""
     return isinstance(mark, dict) and not mark.keys() & {"start", "end", "start_offset", "text"}
 

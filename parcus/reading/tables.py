@@ -10,7 +10,7 @@ from parcus.data.markup import parse_markup
 from parcus.options import Option
 from parcus.reading.columns import Columns, plain
 from parcus.reading.log import Log, Record, Records, brief
-from parcus.reading.spans import by_class, locate, parse_cell, span_name
+from parcus.reading.spans import is_by_class, locate, parse_cell, span_name
 from parcus.reading.votes import Vote, as_label, as_text
 
 # A column of the texts to label next, as parcus writes them, and its mark for those that it picked.
@@ -158,7 +158,7 @@ def _named_marks(text: str, cell: object) -> list[tuple[object, Label]]:
     """A cell's phrases and offsets, each with the class that it names, if any."""
     marks: list[tuple[object, Label]] = []
     for mark in parse_cell(text, cell):
-        if by_class(mark):
+        if is_by_class(mark):
             marks += [(x, name) for name, part in mark.items() for x in parse_cell(text, part)]
         else:
             marks.append((mark, span_name(mark)))

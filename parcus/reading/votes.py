@@ -51,7 +51,7 @@ def as_label(value: Label) -> Label:
     return value
 
 
-def tally(votes: Iterable[Vote], log: Log) -> dict[int, Example]:
+def majority(votes: Iterable[Vote], log: Log) -> dict[int, Example]:
     """Examples by row."""
     items: dict[Hashable, list[Vote]] = defaultdict(list)
     for vote in votes:

@@ -54,7 +54,7 @@ def test_the_score_tolerance_notices_lost_highlights(tmp_path):
     runs, rerun = [run for run in reproduce.QUICK if run.model == "parcus"], RowStore(tmp_path)
     for run in runs:
         blind = COMMITTED.read(Run("spouse", "parcus-no-highlights", 10, run.split))
-        rerun.write(run, blind | run.identity())
+        rerun.write(run, blind | run.identity() | {"origin": COMMITTED.read(run)["origin"]})
     assert not reproduce.compare(runs, COMMITTED, rerun).agrees.any()
 
 
@@ -71,9 +71,9 @@ def test_every_kind_of_row_fails_on_a_broken_model(model, tmp_path, monkeypatch)
     texts = Trial.texts
 
     def scrambled(*arguments, **options):
-        found = texts(*arguments, **options)
-        order = torch.randperm(len(found.rows), generator=torch.Generator().manual_seed(0))
-        return replace(found, rows=found.rows[order])
+        packed = texts(*arguments, **options)
+        order = torch.randperm(len(packed.rows), generator=torch.Generator().manual_seed(0))
+        return replace(packed, rows=packed.rows[order])
 
     monkeypatch.setattr(Trial, "texts", scrambled)
     complete(runs, broken, progress=False)

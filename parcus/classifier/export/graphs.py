@@ -16,7 +16,7 @@ from parcus.encoding.encoder import Encoder
 OPSET = 23  # the first with a fused attention
 
 
-class Encoding(nn.Module):
+class EncoderGraph(nn.Module):
     """Windows of one length, to their tokens' vectors."""
 
     def __init__(self, encoder: Encoder, int8: bool) -> None:
@@ -48,7 +48,7 @@ class Deciding(nn.Module):
 
 def save_encoder(encoder: Encoder, int8: bool, path: Path) -> None:
     ids = torch.ones(3, 9, dtype=torch.long)
-    _save(Encoding(encoder, int8), ids, ["windows", "tokens"], ["ids", "vectors"], path)
+    _save(EncoderGraph(encoder, int8), ids, ["windows", "tokens"], ["ids", "vectors"], path)
 
 
 def save_classifier(model: FittedModel, accuracy: float, dimensions: int, path: Path) -> None:
@@ -79,4 +79,4 @@ def _save(module: nn.Module, given: Tensor, axes: list[str], names: list[str], p
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with the exporter's paths
     # Weights in a file of their own are mapped into memory, and so load quicker.
-    program.save(path, external_data=isinstance(module, Encoding))
+    program.save(path, external_data=isinstance(module, EncoderGraph))

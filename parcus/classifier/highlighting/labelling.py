@@ -109,7 +109,9 @@ class Labelling:
         places = self.undoable()
         if not places:
             return
-        place = next((own for own in reversed(self._own_answers) if own in places), places[-1])
+        place = next(
+            (answered for answered in reversed(self._own_answers) if answered in places), places[-1]
+        )
         undone = self.history[place].example
         self.file.undo(place)
         self.reread()

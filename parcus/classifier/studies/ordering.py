@@ -6,7 +6,7 @@ import torch
 
 from parcus.classifier.highlighting.order import by_margin, wants_uncertain
 from parcus.classifier.studies.plus import OnProse
-from parcus.classifier.studies.unequal import Probabilities, plus_probabilities, scores
+from parcus.classifier.studies.unequal import Probabilities, plus_probabilities, weighted_scores
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.experiments.trial import Outcome, Trial, labels_of
@@ -46,7 +46,7 @@ class Ordering(OnProse):
 
         validation = trial.parts.validation or trial.parts.train
         probabilities = predict(trial.texts(validation))
-        result = scores(trial, validation, probabilities)
+        result = weighted_scores(trial, validation, probabilities)
         details = {"scores": [result]}
         return Outcome(
             None, result["macro_f1"], details=details, logits=torch.tensor(probabilities)

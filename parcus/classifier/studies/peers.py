@@ -14,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.classifier.studies.plus import OnProse, decide
+from parcus.classifier.studies.plus import OnProse, decide_masked
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.devices import resolve_device
@@ -61,7 +61,7 @@ class SentenceLogisticRegression(OnProse):
             held_out = trial.texts(parts.validation, masked=True)
             is_left = held_out.lengths > 0
             logits += best_shift(logits_of(held_out)[is_left], labels_of(parts.validation)[is_left])
-        return Outcome(trial.score(parts.test, decide(trial, test, logits)), logits=logits)
+        return Outcome(trial.score(parts.test, decide_masked(trial, test, logits)), logits=logits)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class Plus(OnProse):
         model, held_out = self.fit(trial, self.validate_f1 and trial.benchmark.metric == "f1")
         test = trial.texts(trial.parts.test, masked=True)
         logits = model(test)
-        score = trial.score(trial.parts.test, decide(trial, test, logits))
+        score = trial.score(trial.parts.test, decide_masked(trial, test, logits))
         return Outcome(score, details=_details(trial, model, held_out, test, logits), logits=logits)
 
 
@@ -105,10 +105,12 @@ class PlusOnValidation(Plus):
         used = {example.text for example in train}
         rows = [i for i, example in enumerate(examples) if example.text not in used]
         texts = trial.texts(examples, masked=True, shared=True)
-        return trial.score([examples[i] for i in rows], decide(trial, texts, model(texts))[rows])
+        return trial.score(
+            [examples[i] for i in rows], decide_masked(trial, texts, model(texts))[rows]
+        )
 
 
-def decide(trial: Trial, texts: Texts, logits: Tensor) -> Tensor:
+def decide_masked(trial: Trial, texts: Texts, logits: Tensor) -> Tensor:
     """A text of which the sentence mask leaves nothing is negative, as for PARCUS."""
     if trial.benchmark.is_multilabel:
         return logits > 0

@@ -79,7 +79,9 @@ def headline(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
-def lead(rows: pd.DataFrame, dataset: str, size: int, encoder: str, *models: str) -> Interval:
+def _paired_lead(
+    rows: pd.DataFrame, dataset: str, size: int, encoder: str, *models: str
+) -> Interval:
     return Interval.of(at(paired(rows[rows.encoder == encoder], dataset, *models), size))
 
 
@@ -96,14 +98,14 @@ def short(encoder: str) -> str:
 
 def leads(rows: pd.DataFrame, model: str, peers: Sequence[str]) -> pd.DataFrame:
     """`model`'s paired lead over each peer, on the same encoder."""
-    return pd.DataFrame(
-        {"examples": name(dataset, size)}
-        | {
-            f"lead over {CURVE_NAMES[peer]}": f"{lead(rows, dataset, size, MINILM, model, peer):+}"
-            for peer in peers
-        }
-        for dataset, size in POSTS
-    )
+    lines = []
+    for dataset, size in POSTS:
+        line = {"examples": name(dataset, size)}
+        for peer in peers:
+            lead = _paired_lead(rows, dataset, size, MINILM, model, peer)
+            line[f"lead over {CURVE_NAMES[peer]}"] = f"{lead:+}"
+        lines.append(line)
+    return pd.DataFrame(lines)
 
 
 def ablations(rows: pd.DataFrame) -> pd.DataFrame:
@@ -121,7 +123,7 @@ def ablations(rows: pd.DataFrame) -> pd.DataFrame:
 
     return pd.DataFrame(
         {"": model.removeprefix(f"{PLUS}-").replace("-", " ")}
-        | {heading(*case[:2]): change(lead(rows, *case, model, PLUS)) for case in cases}
+        | {heading(*case[:2]): change(_paired_lead(rows, *case, model, PLUS)) for case in cases}
         for model in ABLATIONS
     )
 
@@ -171,7 +173,7 @@ def calibration(bins: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).mul(weights, axis=0).groupby(bins.case.rename("examples")).sum()
 
 
-def highlight_overlap(rows: pd.DataFrame) -> pd.DataFrame:
+def overlap_table(rows: pd.DataFrame) -> pd.DataFrame:
     """How well the explanations rank the words that people highlighted in the test reviews."""
     runs = rows[(rows.dataset == "movies") & rows.model.isin([PLUS, f"{PLUS}-no-highlights"])]
     titles = {"top_ten": "top ten", "average_precision": "average precision", "chance": "chance"}

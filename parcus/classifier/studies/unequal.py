@@ -17,6 +17,7 @@ from parcus.classifier.evaluation import evaluate
 from parcus.classifier.labels import LabelFormat
 from parcus.classifier.studies import evidence
 from parcus.classifier.studies.plus import OnProse
+from parcus.classifier.tensors import Cache
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.data.unequal import weights_as_in_pool
@@ -30,7 +31,7 @@ from parcus.plus.training_set import TrainingSet
 Probabilities = NDArray[np.float64]
 
 
-def scores(
+def weighted_scores(
     trial: Trial, examples: Sequence[Example], probabilities: Probabilities
 ) -> dict[str, float]:
     """With the examples weighted to the shares of the training pool."""
@@ -97,8 +98,10 @@ class AgainstRegression(OnProse):
             "parcus-plus": with_prior,
             "with names and unlabelled": model(test).softmax(1).numpy(),
         }
-        lines = [{"method": x, **scores(trial, trial.parts.test, methods[x])} for x in methods]
-        score = scores(trial, trial.parts.test, with_prior)["accuracy"]
+        lines = [
+            {"method": x, **weighted_scores(trial, trial.parts.test, methods[x])} for x in methods
+        ]
+        score = weighted_scores(trial, trial.parts.test, with_prior)["accuracy"]
         return Outcome(score, details={"methods": lines}, logits=model(test))
 
     def _regression(
@@ -148,12 +151,13 @@ class Coverage(OnProse):
             return Outcome(details={"intervals": [], "count_errors": []})
         labelled = set(train)
         examples = [x if x in labelled else Example(x.text) for x in pool]
-        classifier = ParcusClassifier(trial.encoder_name, device=trial.device, cache="memory")
+        cache: Cache = "memory" if trial.benchmark.is_private else True
+        classifier = ParcusClassifier(trial.encoder_name, device=trial.device, cache=cache)
         evaluation = evaluate(classifier, examples)
         seen = torch.tensor(classifier.fit(examples).classes_)
 
         probabilities = classifier.predict_proba(test)
-        true_scores = scores(
+        true_scores = weighted_scores(
             trial, test, for_all_classes(probabilities, seen, 10**9, trial.classes)
         )
         intervals = [

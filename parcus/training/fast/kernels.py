@@ -110,14 +110,14 @@ def forward_backward(
 ) -> None:
     classes = w.shape[1]
     for m in prange(len(a)):
-        own = e[first[m] : first[m + 1]]
+        matches = e[first[m] : first[m + 1]]
         features, offset = first_w[m + 1] - first_w[m], first_w[m]
-        sums, grad = np.empty(2 * len(own) + 2, f32), np.empty(2 * len(own) + 2, f32)
+        sums, grad = np.empty(2 * len(matches) + 2, f32), np.empty(2 * len(matches) + 2, f32)
         lows, highs, y = np.empty(e.shape[1], f32), np.empty(e.shape[1], f32), np.empty(classes)
         for b in range(len(bounds) - 1):
             start, end = bounds[b], bounds[b + 1]
             f, low, high = boosts[boost_row[m], start:end], lows[start:end], highs[start:end]
-            _pool(own, start, end, f, low, high, sums)
+            _pool(matches, start, end, f, low, high, sums)
             for c in range(classes):
                 y[c] = 0
                 for j in range(features):
@@ -131,7 +131,7 @@ def forward_backward(
                     for c in range(classes):
                         grad_w[offset + j, c] += y[c] * sums[j]
                         grad[j] += y[c] * w[offset + j, c]
-                _unpool(own, start, end, f, low, high, grad)
+                _unpool(matches, start, end, f, low, high, grad)
 
 
 @serial

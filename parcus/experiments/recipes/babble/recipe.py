@@ -84,9 +84,9 @@ class BabbleLabble(Recipe):
         validation, labels = [validation[i] for i in kept], labels_of(sets[1])[kept]
 
         rules, reached = learn_rules(explanations, pool)
-        fired, *held_out = (fired_by(rules, own) for own in (pool, validation, test))
+        fired, *held_out = (fired_by(rules, part) for part in (pool, validation, test))
         models = list(islice(label_models(rules, fired, labels.double().mean().item()), ROUNDS))
-        logits = [_as_logits([model.log_odds(own) for model in models]) for own in held_out]
+        logits = [_as_logits([model.log_odds(votes) for model in models]) for votes in held_out]
         best = select(logits[0], labels, "f1", THRESHOLDS)
         chosen: dict[str, float | None] = {"rounds": best.place}
         if self.final_classifier:
