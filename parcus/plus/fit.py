@@ -133,14 +133,18 @@ class _TermFitter:
         return Scored(torch.cat(terms), targets, ones, near, is_held_out=ones.bool())
 
     def score_descriptions(self) -> Scored:
-        """Each stands in for a text of its class, which would match it less well than it does."""
+        """Each stands in for a text of its class, and counts less the more real ones there are.
+
+        A real text would match the description less well than it matches itself.
+        """
         described = self.data.is_described.nonzero()[:, 0]
         targets = torch.eye(len(self.data.is_described)).double()[described]
         scored = self.score(self.data.descriptions.select(described), targets)
         usual = scored.terms.mean((0, 1) if self.data.likelihood.multilabel else 0)
+        labels = self.data.targets.sum(0)[described]
         return scored._replace(
             terms=LIKENESS * (scored.terms - usual),
-            sample_weight=scored.sample_weight * DESCRIPTIONS_WORTH / len(described),
+            sample_weight=DESCRIPTIONS_WORTH / len(described) / labels.clamp(min=1),
             is_held_out=~scored.is_held_out,
         )
 
