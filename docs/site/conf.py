@@ -1,5 +1,7 @@
 """Sphinx's settings. `build.py` gathers the pages."""
 
+from pathlib import Path
+
 from docutils import nodes
 from latex2mathml.converter import convert
 from sphinx.application import Sphinx
@@ -25,6 +27,7 @@ html_theme_options = {
 }
 html_static_path, html_css_files = ["static"], ["site.css"]
 html_show_copyright = html_copy_source = html_use_index = False
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_math_renderer = "mathml"  # browsers lay it out with no script and no network
 
 

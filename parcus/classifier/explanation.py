@@ -76,7 +76,8 @@ class Explanation:
             if strength >= 0.3:
                 shown = f"<{tag}>{shown}</{tag}>"
             if strength >= 0.05:
-                style = f"background:rgba({colour},{0.75 * strength:.1f});border-radius:3px"
+                opacity = 0.4 * strength  # more would drown the text on a dark page
+                style = f"background:rgba({colour},{opacity:.2f});border-radius:3px"
                 shown = f'<span style="{style}" title="{share:+.1f}">{shown}</span>'
             pieces += [for_html(self.text[position:start]).replace("\n", "<br>"), shown]
             position = end

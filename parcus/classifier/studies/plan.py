@@ -60,11 +60,11 @@ def unequal_classes(base: Study) -> list[Study]:
         datasets=list(UNEQUAL),
         models="against-regression",
         train_sizes=None,
+        splits=min(base.splits, 5),
         encoder=DEFAULT_ENCODER,
     )
-    five, ten = min(base.splits, 5), min(base.splits, 10)
     return [
-        study.but(splits=five),
-        study.but(models="interval-coverage", train_sizes=(30, 100), splits=ten),
-        study.but(models=["order-random", "order-uncertain"], train_sizes=100, splits=five),
+        study,
+        study.but(models="interval-coverage", train_sizes=(30, 100)),
+        study.but(models=["order-random", "order-uncertain"], train_sizes=100),
     ]
