@@ -47,6 +47,15 @@ def test_the_larger_encoder_is_the_best_on_validation(rows):
     assert table.index[0] == tables.short(plan.BEST_FOR_INTENTS)
 
 
+def test_with_unequal_classes_it_beats_the_plain_regression(rows):
+    methods = records(rows, "methods").groupby(["method", "train_size"])
+    means = methods[["accuracy", "macro_f1", "log_loss"]].mean()
+    lead = means.loc["parcus-plus"] - means.loc["regression"]
+    assert (lead[["accuracy", "macro_f1"]] > 0).all(axis=None) and (lead.log_loss < 0).all()
+    over_balanced = means.macro_f1["parcus-plus"] - means.macro_f1["balanced regression"]
+    assert (over_balanced > 0).tolist() == [True, False, False]
+
+
 def test_the_intervals_cover_the_truth(rows):
     intervals = records(rows, "intervals")
     covers = intervals.truth.between(intervals.low, intervals.high)
