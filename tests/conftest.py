@@ -104,3 +104,13 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium: set PARCUS_BROWSER")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def set_threads():
+    """Torch's rounding depends on their number, so a test must leave it as it was."""
+    import torch
+
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)

@@ -48,8 +48,10 @@ def test_an_edited_gate_is_retrained_and_no_row_is_lost(study, monkeypatch, caps
     assert len(files(study)) == 2 and kept.items() <= files(study).items()
 
 
-def test_a_patch_reaches_runs_that_would_go_to_workers(tiny, tmp_path, three_classes, monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+def test_a_patch_reaches_runs_that_would_go_to_workers(
+    tiny, tmp_path, three_classes, monkeypatch, set_threads
+):
+    set_threads(2)
     monkeypatch.setattr(Nbow, "forward", lambda self, texts: 0 * self.linear(texts.vectors))
     study = Study(three_classes, "nbow", splits=2, encoder=tiny, results_dir=tmp_path, train=True)
     assert study.rows(progress=False).score.tolist() == [33.333] * 2

@@ -109,8 +109,8 @@ def test_texts_without_tokens_have_equal_logits(paths, monkeypatch):
 
 
 @pytest.mark.parametrize("family", [Parcus, Nbow])
-def test_the_compiled_loops_take_no_more_threads_than_torch(family, data, monkeypatch):
+def test_the_compiled_loops_take_no_more_threads_than_torch(family, data, set_threads):
     numba.set_num_threads(numba.config.NUMBA_NUM_THREADS)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    set_threads(1)
     fit_grid(family, [({"learning_rate": 0.01, "l2": 0, "epochs": 1}, 0)], *data, CLASSES, seed=0)
     assert numba.get_num_threads() == 1
