@@ -30,7 +30,8 @@ class BilinearParcus(Parcus):
         self.bilinear = nn.Linear(dimensions, dimensions, bias=False)
 
     def similarity(self, x: Tensor) -> Tensor:
-        return torch.tanh(project(x, self.bilinear(self.prototypes) / x.shape[1]))
+        mapped = project(self.prototypes, self.bilinear.weight) / x.shape[1]
+        return torch.tanh(project(x, mapped.contiguous()))  # or `project` is many small products
 
 
 class KMeansParcus(Parcus):

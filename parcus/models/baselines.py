@@ -81,7 +81,8 @@ class Mlp(TextModel):
         self.register_buffer("boost", torch.tensor(float(boost)))
 
     def forward(self, texts: Texts) -> Tensor:
-        y = self.linear((project(texts.vectors, self.hidden.weight) + self.hidden.bias).relu())
+        hidden = (project(texts.vectors, self.hidden.weight) + self.hidden.bias).relu()
+        y = project(hidden, self.linear.weight) + self.linear.bias
         if self.training:
             y = y * self.boost ** texts.highlighted[:, None]
         return texts.sum(y)
