@@ -18,7 +18,7 @@ from parcus.data.example import Label
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.models.texts import Texts
 from parcus.plus.fit import fit
-from parcus.plus.likelihood import Likelihood, Sigmoids, Softmax
+from parcus.plus.likelihood import Likelihood, likelihood_for
 from parcus.plus.model import ParcusPlus, pieces, sentence_vectors, sums
 from parcus.plus.review import HeldOut, Thresholds, closeness
 
@@ -115,7 +115,7 @@ class FittedModel:
 
     @property
     def likelihood(self) -> Likelihood:
-        return Sigmoids() if self.format.multilabel else Softmax()
+        return likelihood_for(self.format.multilabel)
 
     def vectoriser(self, device: str = "cpu", cache: Cache = False) -> Vectoriser:
         return Vectoriser(self.encoder.load(device), cache, ignoring(self.ignore))

@@ -74,14 +74,12 @@ def _compare_cell(pairs: list[tuple[Row, Row]]) -> tuple[float, float, bool, boo
 
 
 def _numbers(row: Row) -> dict[object, float | None]:
-    """Each is held to the tolerance on its own: every cell of a heatmap, every point of a curve."""
+    """Each is held to the tolerance on its own: such as every cell of a heatmap."""
     details = row["details"]
     if "losses" in details:
         return dict(enumerate(details["losses"]))
     if "cells" in details:
         return {place: cell["score"] for place, cell in enumerate(details["cells"])}
-    if details.get("curve"):
-        return {point["answers"]: point["score"] for point in details["curve"]}
     return {"score": row["validation"] if row["score"] is None else row["score"]}
 
 

@@ -58,6 +58,10 @@ class Sigmoids:
 Likelihood = Softmax | Sigmoids
 
 
+def likelihood_for(multilabel: bool) -> Likelihood:
+    return Sigmoids() if multilabel else Softmax()
+
+
 def base_rate_logit(targets: Tensor, sample_weight: Tensor) -> Tensor:
     """Of a yes, over all texts and classes. With several labels, most answers are no."""
     share = (sample_weight @ targets).mean() / sample_weight.sum()

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from parcus.models.texts import Texts
-from parcus.plus.likelihood import Likelihood, Sigmoids, Softmax
+from parcus.plus.likelihood import Likelihood, likelihood_for
 from parcus.plus.model import sentence_vectors
 from parcus.plus.settings import SHORT_TEXT, TELLING_GAP, WHOLE_TEXT
 
@@ -34,7 +34,7 @@ class TrainingSet:
         return cls(
             texts=texts,
             targets=targets.double(),
-            likelihood=Sigmoids() if multilabel else Softmax(),
+            likelihood=likelihood_for(multilabel),
             sample_weight=torch.ones(len(texts)).double(),
             highlights=(texts.highlighted > 0)[:, None] & targets.bool()[texts.owners],
             is_given_word=torch.zeros(len(texts), dtype=torch.bool),

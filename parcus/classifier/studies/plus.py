@@ -14,7 +14,7 @@ from parcus.encoding.encoder import Layers, best_layers
 from parcus.experiments.trial import Outcome, Recipe, Trial
 from parcus.models.texts import Texts
 from parcus.plus.fit import fit
-from parcus.plus.likelihood import Sigmoids, Softmax
+from parcus.plus.likelihood import likelihood_for
 from parcus.plus.model import ParcusPlus, sentence_vectors
 from parcus.plus.review import HeldOut, closeness
 from parcus.plus.settings import DEFAULTS, PlusSettings
@@ -121,7 +121,7 @@ def _details(
     trial: Trial, model: ParcusPlus, held_out: HeldOut, test: Texts, logits: Tensor
 ) -> dict[str, measures.Lines]:
     benchmark, labels = trial.benchmark, trial.labels(trial.parts.test)
-    likelihood = Sigmoids() if benchmark.is_multilabel else Softmax()
+    likelihood = likelihood_for(benchmark.is_multilabel)
     probabilities = likelihood.probabilities(logits)
     targets = labels if benchmark.is_multilabel else labels[:, None] == torch.arange(trial.classes)
     is_right = (likelihood.decisions(probabilities) == targets).all(1)

@@ -91,18 +91,17 @@ class AgainstRegression(OnProse):
             unlabelled=sentence_vectors(trial.texts(evidence.unlabelled(trial, "given"))),
         )
         model, _ = fit(data, log_prior=label_log_prior(data.targets, is_sampled))
+        logits = model(test)
         methods = {
             "regression": self._regression(trial, train, test, class_weight=None),
             "balanced regression": self._regression(trial, train, test, class_weight="balanced"),
             "uniform prior": uniform,
             "parcus-plus": with_prior,
-            "with names and unlabelled": model(test).softmax(1).numpy(),
+            "with names and unlabelled": logits.softmax(1).numpy(),
         }
-        lines = [
-            {"method": x, **weighted_scores(trial, trial.parts.test, methods[x])} for x in methods
-        ]
-        score = weighted_scores(trial, trial.parts.test, with_prior)["accuracy"]
-        return Outcome(score, details={"methods": lines}, logits=model(test))
+        scores = {name: weighted_scores(trial, trial.parts.test, x) for name, x in methods.items()}
+        lines = [{"method": name, **scores[name]} for name in methods]
+        return Outcome(scores["parcus-plus"]["accuracy"], details={"methods": lines}, logits=logits)
 
     def _regression(
         self, trial: Trial, train: Texts, test: Texts, class_weight: str | None
