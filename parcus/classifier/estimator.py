@@ -155,7 +155,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
 
     def use_model(self, model: FittedModel) -> Self:
         self.model_, self.classes_ = model, np.array(model.format.classes)
-        self.encoder_, self.text_column_ = model.encoder._asdict(), None
+        self.text_column_ = None
         return self
 
     def predict(self, X: ArrayLike) -> ArrayLike:
