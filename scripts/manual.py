@@ -113,11 +113,11 @@ def _costs() -> str:
         return {"Runs": title, "Committed": f"{done:,} of {asked:,}", "Core-minutes": cost}
 
     table, *figures = claims.studies(BASE)
-    variants = Study("spouse", [*VARIANTS, "boost-sweep"], (10, 60), protocol="cpu")
+    variants = Study("spouse", [*VARIANTS, "boost-sweep"], (10, 60))
     lines = [
         line("Table 3, at ten splits", [table]),
         line("The heatmap and the word lists", figures),
-        line("Beyond the table, under `cpu`", [variants]),
+        line("Beyond the table", [variants]),
         line("parcus-plus and its peers", few_shot(BASE) + many_classes(BASE)),
         line("Unequal classes", unequal_classes(BASE)),
     ]

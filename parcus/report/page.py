@@ -48,11 +48,8 @@ class Page(Notebook):
             self.tables, self.figures = root / "reports", root / "figures"
         self.on_papers_data = self.as_committed = False
 
-    def introduce(self, *studies: Study, published: str = "paper", describe: bool = True) -> None:
-        """Settles which notes apply to the page, and with `describe` says what its data is.
-
-        `published` is the protocol of the committed rows that the notes describe.
-        """
+    def introduce(self, *studies: Study, describe: bool = True) -> None:
+        """Settles which notes apply to the page, and with `describe` says what its data is."""
         datasets = {name: study.benchmark(name) for study in studies for name in study.datasets}
         for benchmark in datasets.values():
             if describe and benchmark.about:
@@ -66,9 +63,7 @@ class Page(Notebook):
         settings = {(study.seed, study.protocol, study.encoder) for study in studies}
         progress = Progress.of(studies)
         has_rows = progress.done > 0 and not progress.stale
-        self.as_committed = (
-            self.is_project_folder and settings == {(0, published, BERT)} and has_rows
-        )
+        self.as_committed = self.is_project_folder and settings == {(0, "paper", BERT)} and has_rows
 
     def note(self, name: str) -> None:
         """A part of `notes.md`, if the page shows one of the paper's datasets."""

@@ -23,9 +23,9 @@ def rows():
 
 
 @pytest.fixture(scope="module")
-def quick_rows():
+def variant_rows():
     """Those of notebooks 07 and 11."""
-    runs = Study("spouse", [*TABLE_3, *VARIANTS], FEW, protocol="cpu").rows()
+    runs = Study("spouse", [*TABLE_3, *VARIANTS], FEW).rows()
     others = (
         runs.assign(model=runs.model + f" {field}", score=tables.detail(runs, field))
         for field in ("winner", "unseen")
@@ -34,8 +34,8 @@ def quick_rows():
 
 
 @pytest.fixture(scope="module")
-def lead(quick_rows):
-    return lambda first, second: paired(quick_rows, "spouse", first, second)[FEW].mean()
+def lead(variant_rows):
+    return lambda first, second: paired(variant_rows, "spouse", first, second)[FEW].mean()
 
 
 def sweep(study, *keys):
@@ -109,8 +109,8 @@ def test_04_one_prototype_falls_behind_only_at_the_strictest_gate():
 
 
 @pytest.mark.parametrize("without", ["no-validation", "no-mask", "no-highlights"])
-def test_07_each_help_is_worth_points(quick_rows, without):
-    losses = paired(quick_rows, "spouse", "parcus", f"parcus-{without}")
+def test_07_each_help_is_worth_points(variant_rows, without):
+    losses = paired(variant_rows, "spouse", "parcus", f"parcus-{without}")
     assert all(is_clear_gain(losses[size]) for size in FEW)
 
 
@@ -119,8 +119,10 @@ def test_07_validation_matters_to_parcus_alone(lead):
     assert (lead("parcus-no-validation", "nbow") > 0).all()
 
 
-def test_07_the_mask_matters_more_than_the_threshold(lead):
-    assert (lead("parcus-argmax", "parcus-no-mask") > 0).all()
+@pytest.mark.parametrize("size", FEW)
+def test_07_the_mask_matters_and_the_threshold_does_not(variant_rows, size):
+    assert round(paired(variant_rows, "spouse", "parcus", "parcus-no-mask")[size].mean()) == 4
+    assert is_unclear(paired(variant_rows, "spouse", "parcus", "parcus-argmax")[size])
 
 
 @pytest.mark.parametrize("model", ["linear", "mlp", "nbow", "nbow2"])
@@ -129,21 +131,23 @@ def test_07_most_of_the_lead_survives_equal_terms(lead, model):
 
 
 def test_07_only_a_moderate_boost_helps():
-    score = sweep(Study("spouse", "boost-sweep", FEW, protocol="cpu"), "boost", "train_size")
-    assert (score.loc[[2, 5]].min() > score.loc[1]).all() and (score.loc[10] <= score.loc[1]).all()
+    score = sweep(Study("spouse", "boost-sweep", FEW), "boost", "train_size")
+    assert (score.loc[[2, 5]].min() > score.loc[1]).all() and (score.loc[10] < score.loc[1]).all()
     assert (score.loc[30:].max() < score.loc[1] / 2).all()
 
 
 def test_07_half_the_highlights_help_and_false_ones_do_not(lead):
     none = "parcus-no-highlights"
     half = lead("parcus-half-highlights", none)
-    assert (half > 0).all() and (half < lead("parcus", none)).all()
+    assert (half > 0).all() and (half < lead("parcus", none) / 2).all()
     assert (lead("parcus-false-highlights", none) <= 0).all()
 
 
-def test_07_the_printed_formula_loses_only_when_retrained(lead):
-    assert (lead("parcus-xor-bias", "parcus") < 0).all()
-    assert (lead("parcus-xor-bias winner", "parcus winner") >= 0).all()
+@pytest.mark.parametrize("size", FEW)
+def test_07_the_printed_formula_loses_only_when_retrained(variant_rows, size):
+    retrained = paired(variant_rows, "spouse", "parcus", "parcus-xor-bias")
+    winners = paired(variant_rows, "spouse", "parcus winner", "parcus-xor-bias winner")
+    assert is_clear_gain(retrained[size]) and is_unclear(winners[size])
 
 
 @pytest.mark.parametrize("model", ["parcus", "nbow"])
@@ -191,12 +195,22 @@ def test_12_what_highlights_and_explanations_are_worth(rows):
     assert all(map(is_clear_gain, leads))
 
 
-@pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
-def test_11_no_idea_is_a_clear_gain(quick_rows, idea):
+def idea_rows(idea):
     """The notebook defines these models, and nbval checks that their rows are current."""
-    paths = (results_folder("reports") / f"runs/spouse/parcus-{idea}").glob("*.json")
-    both = pd.concat([quick_rows, pd.DataFrame(json.loads(path.read_bytes()) for path in paths)])
-    changes = paired(both, "spouse", f"parcus-{idea}", "parcus")
-    few, more = (Interval.of(changes[size]) for size in FEW)
-    assert few.n == more.n == 10 and is_unclear(changes[10])
-    assert 0 < more.low < 0.5 if idea == "euclidean" else more.high < 0
+    paths = (results_folder("reports") / f"runs/spouse/parcus-{idea}").glob("paper-*.json")
+    return pd.DataFrame(json.loads(path.read_bytes()) for path in paths)
+
+
+@pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
+def test_11_no_idea_is_a_clear_gain(rows, idea):
+    changes = paired(pd.concat([rows, idea_rows(idea)]), "spouse", f"parcus-{idea}", "parcus")
+    assert (changes[FEW].count() == 10).all() and is_unclear(changes[10])
+    loses = idea in ("logistic-gate", "adaptive-boost")
+    assert is_clear_gain(-changes[60]) if loses else is_unclear(changes[60])
+
+
+def test_11_the_euclidean_distance_is_mostly_ahead_but_unstable(rows):
+    runs = idea_rows("euclidean").query("train_size == 60")
+    changes = paired(pd.concat([rows, runs]), "spouse", "parcus-euclidean", "parcus")[60]
+    zeros = [details["retrained"].count(0) for details in runs.details]
+    assert (changes > 0).sum() > 5 and [count for count in zeros if count] == [2]
