@@ -35,8 +35,9 @@ class Comparison:
         sentence = self.sentence[0].upper() + self.sentence[1:]
         if not x.n:
             return f"Not run: how {self.sentence.format(gap='against', mean='many')}."
-        side = "above" if x.mean >= 0 else "below"
-        gap = f"{one_decimal(abs(x.mean))} points {side}"
+        points = one_decimal(abs(x.mean))
+        side = "above" if x.mean > 0 else "below"
+        gap = "level with" if points == "0.0" else f"{points} points {side}"
         sign = "+" if "{gap}" in sentence else ""
         spread = f"only {x.n} of the 3 splits that an interval needs"
         if x.has_bounds:

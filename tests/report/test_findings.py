@@ -74,12 +74,12 @@ def test_the_summary_follows_the_verdicts(rows):
     ]
     failing = [
         "The opposite matches help on SPOUSE",
+        "The logical features help on SPOUSE",
         "At a = 100, one prototype is too few",
         "60 SPOUSE examples match the n-gram model's 3,000",
         "300 SPOUSE examples without highlights come close to Babble Labble",
     ]
     assert set(verdict[holding]) == {HOLDS} and set(verdict[failing]) == {FAILS}
-    assert claims.lead(rows, "spouse", "parcus", "parcus-no-logic").interval.mean <= 0
 
 
 def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):

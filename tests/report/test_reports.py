@@ -190,6 +190,12 @@ def test_a_verdict_that_rests_on_retraining_is_shown():
     ]
 
 
+def test_a_gap_that_rounds_to_nothing_has_no_side():
+    rows = rows_of(parcus=[8, 9, 8, 9.1], parcus_avg=[9, 8, 9, 8])
+    evidence = str(claims.lead(rows, "spouse", "parcus", "parcus-avg"))
+    assert evidence.startswith("PARCUS scores level with PARCUS on the mean token")
+
+
 def test_a_claims_datasets_share_a_line():
     names = ["It helps on SPOUSE", "It helps on MovieReview", "Words on SPOUSE are apt", "It hurts"]
     found = pd.DataFrame({"claim": names, "verdict": [HOLDS] * 3 + [FAILS]})
