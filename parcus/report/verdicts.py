@@ -181,7 +181,8 @@ def tally(judged: pd.DataFrame, source: str = PAPER) -> str:
     holds = "holds" if holding == 1 else "hold"
     fails = "doesn't" if failing == 1 else "don't"
     not_run = int(family.p.isna().sum())
-    why = f" ({not_run} of these lack runs)" if not_run else ""
+    lack = "lacks" if not_run == 1 else "lack"
+    why = f" ({not_run} of these {lack} runs)" if not_run else ""
     return (
         f"Of {len(family)} {subject}, **{holding} {holds}**, **{failing} {fails}**, and for "
         f"**{unclear} we can't tell**{why}."

@@ -11,7 +11,7 @@ from parcus.experiments.study import Study, rows_of
 from parcus.project import results_folder
 from parcus.report import agreement, claims, tables
 from parcus.report.paper import paper_table
-from parcus.report.statistics import FAILS, HOLDS, Interval, paired
+from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval, paired
 
 pytestmark = pytest.mark.usefixtures("unchanged_code")
 FEW = [10, 60]
@@ -80,6 +80,7 @@ def test_the_summary_follows_the_verdicts(rows):
         "300 SPOUSE examples without highlights come close to Babble Labble",
     ]
     assert set(verdict[holding]) == {HOLDS} and set(verdict[failing]) == {FAILS}
+    assert verdict["Highlights help when data is scarce on MovieReview"] == UNCLEAR
 
 
 def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):

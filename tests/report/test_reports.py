@@ -90,6 +90,12 @@ def test_an_open_claim_says_how_many_splits_would_settle_it():
     assert judged.verdict == UNCLEAR and enough.low > 0 >= too_few.low
 
 
+@pytest.mark.parametrize(("count", "words"), [(1, "1 of these lacks"), (2, "2 of these lack")])
+def test_the_tally_counts_the_claims_that_lack_runs(count, words):
+    not_run = [claim([], f"claim {number}") for number in range(count)]
+    assert verdicts.tally(judge([with_p(0.9), *not_run])).endswith(f"({words} runs).")
+
+
 def test_no_claim_holds_because_our_rival_is_far_under_the_papers():
     def verdict(ours, rival):
         rows = rows_of(200, parcus=[ours, ours + 0.1] * 2, bert_finetune=[rival] * 4)
