@@ -80,7 +80,12 @@ def test_the_summary_follows_the_verdicts(rows):
         "300 SPOUSE examples without highlights come close to Babble Labble",
     ]
     assert set(verdict[holding]) == {HOLDS} and set(verdict[failing]) == {FAILS}
-    assert verdict["Highlights help when data is scarce on MovieReview"] == UNCLEAR
+    unclear = [
+        "Highlights help when data is scarce on MovieReview",
+        "The opposite matches help on MovieReview",
+        "The logical features help on MovieReview",
+    ]
+    assert set(verdict[unclear]) == {UNCLEAR}
 
 
 def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
