@@ -99,11 +99,12 @@ def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
     assert len(small) and (ours[small.index] > small + 3).all()
 
 
-def test_03_fine_tuning_on_200_reviews_is_unstable(rows):
-    runs = rows.query("model == 'bert-finetune' and dataset == 'movies' and train_size == 200")
-    assert len(runs) == 3 and np.ptp(runs.score) > 25 and runs.score.min() == 50
-    assert runs.validation.isna().all()
-    assert agreement.handicap(rows, "movies", "bert-finetune", [200]) > 10
+def test_03_fine_tuning_on_200_reviews_reaches_the_paper_but_varies_more(rows):
+    cell = "model == 'bert-finetune' and dataset == 'movies' and train_size == 200"
+    runs, [paper] = rows.query(cell), paper_table().query(cell).itertuples()
+    assert len(runs) == 3 and np.ptp(runs.score) == pytest.approx(13)
+    assert runs.score.mean() >= paper.paper_mean
+    assert runs.score.std() > paper.paper_std
 
 
 def test_04_one_prototype_falls_behind_only_at_the_strictest_gate():

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
+from math import ceil
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers import get_linear_schedule_with_warmup
 
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
@@ -18,6 +20,8 @@ from parcus.files import derive_seed
 
 MAX_TOKENS = 512
 BATCH_TOKENS = 1024
+WARM_UP_SHARE = 0.1
+MAX_GRADIENT_NORM = 1.0
 
 
 class _Classifier(nn.Module):
@@ -61,7 +65,7 @@ def _segments(example: Example) -> tuple[str, ...]:
 class FineTune(Recipe):
     learning_rates: tuple[float, ...] = (2e-5, 3e-5, 5e-5)
     epochs: tuple[int, ...] = (2, 4, 10)
-    batch_size: int = 8
+    batch_size: int = 4
     retrainings: int = RETRAININGS
 
     def to_encode(self, parts: Parts) -> list[Example]:
@@ -74,21 +78,14 @@ class FineTune(Recipe):
 
     def run(self, trial: Trial) -> Outcome:
         validation, test = trial.parts.validation, trial.parts.test
-        configs = [(rate, epochs) for rate in self.learning_rates for epochs in sorted(self.epochs)]
+        configs = list(product(self.learning_rates, self.epochs))
         best, validation_score = 0, None
         if len(configs) > 1:
-            logits = [
-                model.logits(validation)
-                for rate in self.learning_rates
-                for model in self._train(trial, rate, self.epochs, 0)
-            ]
+            logits = [self._train(trial, *config, start=0).logits(validation) for config in configs]
             best, _, validation_score = trial.select(validation, torch.stack(logits))
         rate, epochs = configs[best]
-        test_logits = [
-            model.logits(test)
-            for start in range(1, 1 + self.retrainings)
-            for model in self._train(trial, rate, [epochs], start)
-        ]
+        starts = range(1, 1 + self.retrainings)
+        test_logits = [self._train(trial, rate, epochs, start).logits(test) for start in starts]
         scores = [trial.score(test, logits.argmax(1)) for logits in test_logits]
         chosen = {"learning_rate": rate, "epochs": epochs}
         details = {"retrained": scores}
@@ -96,19 +93,22 @@ class FineTune(Recipe):
             mean_score(scores), validation_score, chosen, details, torch.stack(test_logits)
         )
 
-    def _train(
-        self, trial: Trial, rate: float, checkpoints: Sequence[int], start: int
-    ) -> Iterator[_Classifier]:
+    def _train(self, trial: Trial, rate: float, epochs: int, start: int) -> _Classifier:
+        """Warm-up, decay and clipping are BERT's own remedies for unstable fine-tuning."""
+        train = trial.parts.train
+        steps = epochs * ceil(len(train) / self.batch_size)
         with seeded(derive_seed(trial.seed, rate, start), resolve_device(trial.device)):
             model = _Classifier(trial)
             adam = torch.optim.Adam(model.parameters(), lr=rate, fused=True)
-            for epoch in range(1, max(checkpoints) + 1):
-                for batch in torch.randperm(len(trial.parts.train)).split(self.batch_size):
-                    examples = [trial.parts.train[i] for i in batch.tolist()]
+            schedule = get_linear_schedule_with_warmup(adam, round(WARM_UP_SHARE * steps), steps)
+            for _ in range(epochs):
+                for batch in torch.randperm(len(train)).split(self.batch_size):
+                    examples = [train[i] for i in batch.tolist()]
                     adam.zero_grad(set_to_none=False)
                     for places, logits in model.train()(examples):
                         labels = torch.tensor([examples[i].label for i in places])
                         (F.cross_entropy(logits, labels, reduction="sum") / len(batch)).backward()
+                    nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
                     adam.step()
-                if epoch in checkpoints:
-                    yield model
+                    schedule.step()
+        return model
