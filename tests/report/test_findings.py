@@ -103,6 +103,7 @@ def test_03_fine_tuning_on_200_reviews_reaches_the_paper_but_varies_more(rows):
     cell = "model == 'bert-finetune' and dataset == 'movies' and train_size == 200"
     runs, [paper] = rows.query(cell), paper_table().query(cell).itertuples()
     assert len(runs) == 3 and np.ptp(runs.score) == pytest.approx(13)
+    assert runs.validation.isna().all()
     assert runs.score.mean() >= paper.paper_mean
     assert runs.score.std() > paper.paper_std
 
