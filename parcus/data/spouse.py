@@ -4,23 +4,38 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cache
 from pathlib import PurePosixPath
+
+import regex
 
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.downloads import fetch
 from parcus.data.example import Example, Span, line_spans
 
 _PLACEHOLDER = re.compile(r"\b(?:Alex|Chris)\b")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\s{3,}|\n")
 _WORD_CHARACTER = re.compile(r"\w")
 _TAG = re.compile(r"</?POS>")
+_WORD_OR_MARK = re.compile(r"\w+|\S")
+_ABBREVIATIONS = (
+    "Mr|Mrs|Ms|Messrs|Dr|Prof|Rev|Gen|Adm|Gov|Sen|Rep|Jr|St|Mt|Inc|Co|Corp|Ltd|Bros|vs|"
+    "Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Sept|Oct|Nov|Dec|Calif|Fla|Ga|Ill|Mass|Mich|Pa|Va|Wash"
+)
+_SENTENCE_END = regex.compile(
+    rf"""
+    (?: [!?] | \. (?<! \b(?:{_ABBREVIATIONS})\. | (?<![\w'’])\p{{L}}\. ) )  # not "Dr." or "U.S."
+    \p{{P}}* \s [\p{{P}}\s]*  # all punctuation up to the next word stays with this sentence
+    | (?<=\p{{Ll}}) \. (?=\p{{Lu}})  # the space after the full stop is missing
+    """,
+    regex.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
 class Couple(Example):
-    """`text` has a sentence a line, and the two `names` replaced by Alex and Chris."""
+    """`text` has one sentence per line, and the two `names` replaced by Alex and Chris."""
 
     original: str = ""
     names: tuple[str, str] = ("", "")
@@ -62,9 +77,17 @@ def lines_with_both_names(text: str) -> list[Span]:
     return [(a, b) for a, b in line_spans(text) if len(set(_PLACEHOLDER.findall(text, a, b))) == 2]
 
 
+def split_sentences(text: str) -> list[str]:
+    """The authors' rule. A caption has no full stop, so a run of whitespace stands for one."""
+    text = re.sub(r"\s{3,}", ". ", text.strip())
+    text = re.sub(r"\.{2,}", ".", text)
+    text = " ".join(text.split())
+    lines = _SENTENCE_END.sub("\\g<0>\n", text).split("\n")
+    return [line.strip() for line in lines if line]
+
+
 def _couple(original: str, first: str, second: str, label: str) -> Couple:
-    sentences = _SENTENCE_BREAK.split(replace_names(original, first, second))
-    text = "\n".join(filter(None, map(str.strip, sentences)))
+    text = "\n".join(split_sentences(replace_names(original, first, second)))
     return Couple(text, int(label == "1"), (), original, (first, second))
 
 
@@ -105,7 +128,8 @@ def _training_couples(part_of: dict[str, str]) -> Iterator[Couple]:
         yield _couple(lines, text[slice(*first)], text[slice(*second)], label)
 
 
-def _highlighted_couples() -> list[Couple]:
+def published_highlights() -> list[Couple]:
+    """The 60 positives that the authors highlighted, in their own tokenization."""
     couples = []
     for entry in json.loads(fetch("spouse/spouse_train_set.json").read_bytes())["positive"]:
         text, spans = "", []
@@ -119,20 +143,37 @@ def _highlighted_couples() -> list[Couple]:
     return list({couple.text: couple for couple in couples}.values())
 
 
+def copy_highlights(source: Example, text: str) -> tuple[Span, ...]:
+    """The source's highlights as spans of `text`, which has nearly the same words."""
+    source_words = list(_WORD_OR_MARK.finditer(source.text))
+    words = list(_WORD_OR_MARK.finditer(text))
+    # The two texts can disagree on which person is Alex.
+    spellings = [[_PLACEHOLDER.sub("Alex", word[0]) for word in x] for x in (source_words, words)]
+    blocks = SequenceMatcher(None, *spellings, autojunk=False).get_matching_blocks()
+    pairs = [(source_words[a + i], words[b + i]) for a, b, size in blocks for i in range(size)]
+    spans = []
+    for start, end in source.highlights:
+        inside = [word for source_word, word in pairs if start <= source_word.start() < end]
+        if inside:
+            spans.append((inside[0].start(), inside[-1].end()))
+    return tuple(spans)
+
+
 def _with_highlights(train: list[Couple]) -> list[Couple]:
-    """Put each highlighted positive in the place of its plain twin, so none is drawn twice."""
+    """Only the highlights are copied. The published texts' format would reveal their label."""
     positives = {i: couple.identity[1] for i, couple in enumerate(train) if couple.label}
-    for couple in _highlighted_couples():
-        _, names = couple.identity
-        twins = {i: train[i] for i, own_names in positives.items() if own_names == names}
-        words = set(couple.original.split())
-        overlap = {
-            i: len(words & set(other.original.split())) / len(words | set(other.original.split()))
-            for i, other in twins.items()
-            if not other.highlights
-        }
-        train[max(overlap, key=overlap.__getitem__)] = couple
+    for published in published_highlights():
+        _, names = published.identity
+        candidates = [i for i in positives if positives[i] == names and not train[i].highlights]
+        overlaps = {i: _word_overlap(published.original, train[i].original) for i in candidates}
+        best = max(overlaps, key=overlaps.__getitem__)
+        train[best] = replace(train[best], highlights=copy_highlights(published, train[best].text))
     return train
+
+
+def _word_overlap(first: str, second: str) -> float:
+    first_words, second_words = set(first.split()), set(second.split())
+    return len(first_words & second_words) / len(first_words | second_words)
 
 
 @cache

@@ -4,6 +4,7 @@ import math
 import runpy
 from collections.abc import Iterator, MutableMapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -56,11 +57,9 @@ def _classifiers() -> dict[str, Recipe]:
     return import_module("parcus.classifier.studies.registry").RECIPES
 
 
-# The paper's Table 2. The baselines also get the released code's learning rate of 1e-2.
-_RATES = (1e-2, 1e-3, 1e-4)
-_LINEAR: Grid = {"learning_rate": _RATES, "l2": (1e-1, 1e-2, 1e-4), "epochs": (50, 100, 150)}
-_NEURAL: Grid = {"learning_rate": _RATES, "l2": (1e-2, 1e-4), "epochs": (100, 500)}
-_HIDDEN: Grid = _NEURAL | {"hidden": (8, 16, 32)}
+# The released code's grids for the baselines, which differ from the paper's Table 2.
+_BASELINE: Grid = {"learning_rate": (1e-2, 1e-3), "l2": (1e-2, 1e-4), "epochs": (100, 500)}
+_HIDDEN: Grid = _BASELINE | {"hidden": (8, 32)}
 _CNN: Grid = {"learning_rate": (3e-3,), "l2": (1e-3,), "epochs": (10, 30)}
 _SHORT: Grid = {"epochs": (100,)}  # what the `cpu` protocol changes
 _THRESHOLDS = (0.51, 0.55)
@@ -69,10 +68,11 @@ _RELEASED = {"thresholds": _THRESHOLDS, "sentence_mask": True, "decay": PARCUS_D
 PARCUS = GridSearch(
     Parcus, PARCUS_GRID, _SHORT, decay=PARCUS_DECAY, thresholds=_THRESHOLDS, sentence_mask=True
 )
-_NBOW = GridSearch(Nbow, _NEURAL)
-_NBOW2 = GridSearch(Nbow2, _NEURAL)
-_MLP = GridSearch(Mlp, _HIDDEN, _SHORT)
-_TOKEN_LINEAR = GridSearch(Linear, _LINEAR)
+_baseline = partial(GridSearch, selection_runs=3)  # as the released code selects a baseline
+_NBOW = _baseline(Nbow, _BASELINE)
+_NBOW2 = _baseline(Nbow2, _BASELINE)
+_MLP = _baseline(Mlp, _HIDDEN, _SHORT)
+_TOKEN_LINEAR = _baseline(Linear, _BASELINE)
 _BILINEAR = replace(PARCUS, model=BilinearParcus)
 _BABBLE = "babble.recipe.BabbleLabble"
 
@@ -88,7 +88,7 @@ TABLE_3: dict[str, Recipe | Lazy] = {
     "mlp": _MLP,
     "nbow": _NBOW,
     "nbow2": _NBOW2,
-    "dan": GridSearch(Dan, _HIDDEN | {"dropout": (0, 0.3, 0.5)}),
+    "dan": _baseline(Dan, _HIDDEN | {"dropout": (0, 0.3, 0.5)}),
     "bert-finetune": Lazy("finetune.FineTune", learning_rates=(3e-5,), epochs=(4,), retrainings=1),
     "mlp-highlights": _MLP.vary(hidden=(16,), boost=PARCUS_GRID["boost"]),
     "parcus-no-highlights": PARCUS.vary(boost=(1,)),
@@ -100,7 +100,7 @@ TABLE_3: dict[str, Recipe | Lazy] = {
     "parcus": PARCUS,
     # Our own rows, from the lecture.
     "bow-logreg": Lazy("bags_of_words.NgramLogisticRegression", longest=1),
-    "boe-tfidf": GridSearch(TfIdfSum, _LINEAR),
+    "boe-tfidf": _baseline(TfIdfSum, _BASELINE),
     "cnn": GridSearch(Cnn, _CNN | {"pooling": ("max", "mean"), "layers": (1, 2)}),
 }
 

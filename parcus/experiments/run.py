@@ -95,4 +95,5 @@ class Run:
             start = clock()
             outcome = self.recipe.run(trial)
             seconds = round(clock() - start, 2)
-        return self.identity() | {"device": device_type, "seconds": seconds} | outcome.recorded()
+        cost = {"device": device_type, "seconds": seconds}
+        return self.identity() | cost | outcome.recorded(trial)

@@ -17,6 +17,7 @@ from parcus.encoding.cache import VectorCache, in_memory
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.encoding.pretrained import Pretrained, load_pretrained
 from parcus.encoding.tokens import Tokens
+from parcus.experiments.decisions import pack_decisions
 from parcus.models.texts import Texts
 from parcus.training import search
 from parcus.training.search import Choice
@@ -32,9 +33,22 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     # The smooth numbers behind the scores. No row keeps them, but they make a probe sharp.
     logits: Tensor | None = field(default=None, compare=False)
+    # The predicted classes behind `score`, and those of the best run: models × test texts.
+    decisions: Tensor | None = field(default=None, compare=False)
+    best_run_decisions: Tensor | None = field(default=None, compare=False)
 
-    def recorded(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "logits"}
+    def recorded(self, trial: "Trial") -> dict[str, Any]:
+        record = {x.name: getattr(self, x.name) for x in fields(self) if x.compare}
+        if self.decisions is not None and trial.benchmark.metric == "f1":
+            labels = labels_of(trial.parts.test)
+            record["decisions"] = {
+                "count": len(labels),
+                "labels": pack_decisions(labels),
+                "reported": [pack_decisions(one) for one in self.decisions],
+            }
+            if self.best_run_decisions is not None:
+                record["decisions"]["best_run"] = [pack_decisions(self.best_run_decisions[0])]
+        return record
 
 
 @dataclass(frozen=True)
@@ -87,8 +101,10 @@ class Trial:
         validation: Sequence[Example],
         logits: Tensor,
         thresholds: Sequence[float | None] = (None,),
+        runs: int = 1,
     ) -> Choice:
-        return search.select(logits, labels_of(validation), self.benchmark.metric, thresholds)
+        labels = labels_of(validation)
+        return search.select(logits, labels, self.benchmark.metric, thresholds, runs)
 
 
 @dataclass(frozen=True)
@@ -122,10 +138,12 @@ class Recipe:
         return [*parts.train, *parts.validation, *parts.test] if self.uses_encoder else []
 
     def settings(self) -> dict[str, Any]:
-        """A field with `repr=False` is left out, so adding one keeps the old rows."""
+        """A keyword-only field at its default is left out, so adding one keeps the old rows."""
         settings = {"recipe": type(self).__name__, "revision": self.revision}
-        for name in (x.name for x in fields(self) if x.repr):
-            value = getattr(self, name)
+        for setting in fields(self):
+            name, value = setting.name, getattr(self, setting.name)
+            if setting.kw_only and value == setting.default:
+                continue
             if isinstance(value, type):
                 value = value.__name__
             settings[name] = asdict(value) if is_dataclass(value) else value  # type: ignore[arg-type]

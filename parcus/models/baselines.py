@@ -61,6 +61,7 @@ class Nbow2(TextModel):
     def __init__(self, dimensions: int, classes: int) -> None:
         super().__init__()
         self.importance = nn.Linear(dimensions, 1, bias=False)
+        nn.init.uniform_(self.importance.weight)  # as in the released code
         self.linear = nn.Linear(dimensions, classes)
 
     def forward(self, texts: Texts) -> Tensor:

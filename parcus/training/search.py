@@ -4,6 +4,7 @@ Each model trains as `plain.train` would train it, by the quickest path that com
 """
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ Start = tuple[Config, int]  # a configuration, and the number of its random star
 
 
 class Choice(NamedTuple):
-    place: int  # among the models
+    place: int  # among the configurations
     threshold: float | None
     score: float
 
@@ -76,16 +77,24 @@ def predict(
 
 
 def select(
-    logits: Tensor, labels: Tensor, metric: Metric, thresholds: Sequence[float | None] = (None,)
+    logits: Tensor,
+    labels: Tensor,
+    metric: Metric,
+    thresholds: Sequence[float | None] = (None,),
+    runs: int = 1,
 ) -> Choice:
-    """The best of models × texts × classes. Ties go to the lower loss, then to the first."""
+    """The configuration with the best mean score. Ties go to the lower loss, then to the first.
+
+    `logits` is models × texts × classes, with `runs` consecutive models per configuration.
+    """
     classes = logits.shape[-1]
-    losses = [F.cross_entropy(one, labels).nan_to_num(torch.inf).item() for one in logits]
-    choices = [
-        Choice(index, threshold, score(metric, labels, decide(one, threshold), classes))
-        for index, one in enumerate(logits)
-        for threshold in thresholds
-    ]
+    choices, losses = [], []
+    for index, models in enumerate(logits.split(runs)):
+        loss = F.cross_entropy(models.flatten(0, 1), labels.repeat(runs))
+        losses.append(loss.nan_to_num(torch.inf).item())
+        for threshold in thresholds:
+            scores = [score(metric, labels, one, classes) for one in decide(models, threshold)]
+            choices.append(Choice(index, threshold, round(fmean(scores), 3)))
     return max(choices, key=lambda choice: (choice.score, -losses[choice.place]))
 
 

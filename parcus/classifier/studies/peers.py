@@ -61,7 +61,8 @@ class SentenceLogisticRegression(OnProse):
             held_out = trial.texts(parts.validation, masked=True)
             is_left = held_out.lengths > 0
             logits += best_shift(logits_of(held_out)[is_left], labels_of(parts.validation)[is_left])
-        return Outcome(trial.score(parts.test, decide_masked(trial, test, logits)), logits=logits)
+        predicted = decide_masked(trial, test, logits)
+        return Outcome(trial.score(parts.test, predicted), logits=logits, decisions=predicted[None])
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,10 @@ class Plus(OnProse):
         model, held_out = self.fit(trial, self.validate_f1 and trial.benchmark.metric == "f1")
         test = trial.texts(trial.parts.test, masked=True)
         logits = model(test)
-        score = trial.score(trial.parts.test, decide_masked(trial, test, logits))
-        return Outcome(score, details=_details(trial, model, held_out, test, logits), logits=logits)
+        predicted = decide_masked(trial, test, logits)
+        score = trial.score(trial.parts.test, predicted)
+        details = _details(trial, model, held_out, test, logits)
+        return Outcome(score, details=details, logits=logits, decisions=predicted[None])
 
 
 @dataclass(frozen=True)

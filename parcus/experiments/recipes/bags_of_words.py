@@ -107,9 +107,9 @@ def choose(
     x = features(texts_of(validation))
     validation_logits = torch.stack([_logits(model, x) for model in models])
     best = trial.select(validation, validation_logits)
-    logits = _logits(models[best.place], features(texts_of(test)))
-    score = trial.score(test, logits.argmax(1))
-    return Outcome(score, best.score, configs[best.place], logits=validation_logits)
+    predicted = _logits(models[best.place], features(texts_of(test))).argmax(1)
+    score, config = trial.score(test, predicted), configs[best.place]
+    return Outcome(score, best.score, config, logits=validation_logits, decisions=predicted[None])
 
 
 def _logits(model: LinearModel, x: sparse.spmatrix) -> Tensor:

@@ -81,17 +81,17 @@ class FineTune(Recipe):
         configs = list(product(self.learning_rates, self.epochs))
         best, validation_score = 0, None
         if len(configs) > 1:
-            logits = [self._train(trial, *config, start=0).logits(validation) for config in configs]
-            best, _, validation_score = trial.select(validation, torch.stack(logits))
+            models = (self._train(trial, *config, start=0) for config in configs)
+            validation_logits = torch.stack([model.logits(validation) for model in models])
+            best, _, validation_score = trial.select(validation, validation_logits)
         rate, epochs = configs[best]
         starts = range(1, 1 + self.retrainings)
-        test_logits = [self._train(trial, rate, epochs, start).logits(test) for start in starts]
-        scores = [trial.score(test, logits.argmax(1)) for logits in test_logits]
+        logits = torch.stack([self._train(trial, rate, epochs, x).logits(test) for x in starts])
+        decisions = logits.argmax(-1)
+        scores = [trial.score(test, predicted) for predicted in decisions]
         chosen = {"learning_rate": rate, "epochs": epochs}
         details = {"retrained": scores}
-        return Outcome(
-            mean_score(scores), validation_score, chosen, details, torch.stack(test_logits)
-        )
+        return Outcome(mean_score(scores), validation_score, chosen, details, logits, decisions)
 
     def _train(self, trial: Trial, rate: float, epochs: int, start: int) -> _Classifier:
         """Warm-up, decay and clipping are BERT's own remedies for unstable fine-tuning."""

@@ -1,7 +1,8 @@
 """The paper's protocol: fit a grid, select on validation, retrain the choice, score on test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import product
 from typing import Literal, Self
 
 import torch
@@ -29,7 +30,9 @@ class GridSearch(Recipe):
     sentence_mask: bool = False
     validation: Literal["full", "small", "none"] = "full"
     highlights: Literal["true", "half", "false"] = "true"
-    ends_only: bool = field(default=False, repr=False)  # the first and last configuration
+    _: KW_ONLY
+    selection_runs: int = 1  # a configuration is judged by the mean validation score of these
+    ends_only: bool = False  # train only the first and the last configuration
 
     def under(self, protocol: str) -> Self:
         shortened = self.cpu if protocol == "cpu" else {}
@@ -54,34 +57,43 @@ class GridSearch(Recipe):
 
     def run(self, trial: Trial) -> Outcome:
         train, test = self.training_texts(trial), trial.parts.test
-        configs = self.configs()
-        models = self.fit(trial, train, [(config, 0) for config in configs])
-        if self.validation == "none":  # what a configuration picked blind scores on average
+        configs, runs = self.configs(), self.selection_runs
+        models = self.fit(trial, train, list(product(configs, range(runs))))
+        if self.validation == "none":  # the mean score of a configuration that is picked at random
             logits = self.logits(trial, models, test)
             decisions = decide(logits, self.thresholds[0])
-            return Outcome(
-                mean_score([trial.score(test, predicted) for predicted in decisions]), logits=logits
-            )
+            scores = [trial.score(test, predicted) for predicted in decisions]
+            return Outcome(mean_score(scores), logits=logits, decisions=decisions)
 
         validation = trial.parts.validation
         if self.validation == "small":
             validation = trial.benchmark.subsample(validation, len(train), trial.split, trial.seed)
         validation_logits = self.logits(trial, models, validation)
-        best = trial.select(validation, validation_logits, self.thresholds)
+        best = trial.select(validation, validation_logits, self.thresholds, runs)
         config = configs[best.place]
-        retrained_models = self.fit(trial, train, [(config, 1 + i) for i in range(RETRAININGS)])
+        retrained_models = self.fit(trial, train, [(config, runs + i) for i in range(RETRAININGS)])
 
-        logits = self.logits(trial, [models[best.place], *retrained_models], test)
+        # Where a mean of several runs made the choice, there is no single best run.
+        best_run = [models[best.place]] if runs == 1 else []
+        logits = self.logits(trial, [*best_run, *retrained_models], test)
         decisions = decide(logits, best.threshold)
-        winner, *retrained = (trial.score(test, predicted) for predicted in decisions)
-        details = {"winner": winner, "retrained": retrained}
+        retrained = decisions[-RETRAININGS:]
+        scores = [trial.score(test, predicted) for predicted in retrained]
+        details: dict[str, object] = {"winner": trial.score(test, decisions[0])} if best_run else {}
+        details["retrained"] = scores
         if trial.benchmark.unseen_test_rows:
             rows = trial.benchmark.unseen_test_rows()
             unseen = [test[row] for row in rows]
-            details["unseen"] = mean_score([trial.score(unseen, x[rows]) for x in decisions[1:]])
-        chosen = config | {"threshold": best.threshold}
-        all_logits = torch.cat([validation_logits.flatten(), logits.flatten()])
-        return Outcome(mean_score(retrained), best.score, chosen, details, all_logits)
+            details["unseen"] = mean_score([trial.score(unseen, x[rows]) for x in retrained])
+        return Outcome(
+            score=mean_score(scores),
+            validation=best.score,
+            chosen=config | {"threshold": best.threshold},
+            details=details,
+            logits=torch.cat([validation_logits.flatten(), logits.flatten()]),
+            decisions=retrained,
+            best_run_decisions=decisions[:1] if best_run else None,
+        )
 
     def training_texts(self, trial: Trial) -> Texts:
         train = trial.texts(trial.parts.train)

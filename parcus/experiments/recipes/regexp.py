@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import torch
+
 from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
 from parcus.data.spouse import SPOUSE
@@ -31,7 +33,9 @@ class Regexp(Recipe):
             return bool(pattern.search(getattr(example, "original", example.text)))
 
         test, validation = trial.parts.test, trial.parts.validation
+        predicted = torch.tensor([matches(example) for example in test])
         return Outcome(
-            trial.score(test, [matches(example) for example in test]),
-            trial.score(validation, [matches(example) for example in validation]),
+            score=trial.score(test, predicted),
+            validation=trial.score(validation, [matches(example) for example in validation]),
+            decisions=predicted[None],
         )

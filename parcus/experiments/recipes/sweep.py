@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import torch
+
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.experiments.recipes.grid_search import GridSearch
@@ -19,12 +21,13 @@ class Sweep(GridSearch):
         varied = [name for name, values in self.grid.items() if len(values) > 1]
         validation_logits = self.logits(trial, models, parts.validation)
         logits = self.logits(trial, models, parts.test)
-        cells = []
+        cells, decisions = [], []
         for place, config in enumerate(configs):
             best = trial.select(parts.validation, validation_logits[place, None], self.thresholds)
-            score = trial.score(parts.test, decide(logits[place], best.threshold))
+            decisions.append(decide(logits[place], best.threshold))
+            score = trial.score(parts.test, decisions[-1])
             cells.append({name: config[name] for name in varied} | {"score": score})
-        return Outcome(details={"cells": cells}, logits=logits)
+        return Outcome(details={"cells": cells}, logits=logits, decisions=torch.stack(decisions))
 
 
 @dataclass(frozen=True)

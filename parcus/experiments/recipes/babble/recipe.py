@@ -94,8 +94,9 @@ class BabbleLabble(Recipe):
             best = select(logits[0], labels, "f1", THRESHOLDS)
             chosen["cost"] = self.costs[best.place]
         chosen["threshold"] = best.threshold
-        score = trial.score(sets[2], decide(logits[1][best.place], best.threshold))
-        return Outcome(score, best.score, chosen, dict(reached), logits[0])
+        predicted = decide(logits[1][best.place], best.threshold)
+        score = trial.score(sets[2], predicted)
+        return Outcome(score, best.score, chosen, dict(reached), logits[0], predicted[None])
 
     def _classify(
         self, pool: Sequence[Candidate], log_odds: NDArray[np.float64], *others: Sequence[Candidate]
