@@ -27,13 +27,13 @@ test: $(INSTALLED)
 	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
 
 data: $(INSTALLED)  ## Download the benchmarks, into PARCUS_DATA if that is set
-	"$(BIN)/python" -m parcus.data.downloads
+	"$(BIN)/python" -m scripts.download
 
 reproduce: $(INSTALLED)  ## Retrain and compare with the committed rows; SCOPE=all for every row
 	"$(BIN)/python" -m parcus.experiments.reproduce $(SCOPE) "$(INTO)"
 
 rows: with-setfit  ## Train the planned rows that reports/runs/ lacks
-	"$(BIN)/python" -m parcus.experiments.plan
+	"$(BIN)/python" -m scripts.rows
 
 bench: $(INSTALLED)  ## Time a training step into reports/speed.csv
 	"$(BIN)/python" -m benchmarks step
@@ -50,7 +50,7 @@ site: $(INSTALLED)  ## Render the notebooks and the manual into reports/site/
 lab: $(INSTALLED)
 	"$(BIN)/jupyter" lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb
 
-lock:  ## Pin the versions now in .venv
+lock: with-setfit  ## Pin the versions now in .venv, SetFit's included
 	"$(BIN)/pip" freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
 
 $(INSTALLED): pyproject.toml requirements.lock

@@ -10,7 +10,7 @@ from setuptools.command.build_py import build_py
 ROOT = Path(__file__).parent
 sys.path.insert(0, str(ROOT))
 
-from parcus.project import starter_files  # noqa: E402
+from parcus._utils.project import starter_files  # noqa: E402
 
 
 class BuildWithStarter(build_py):

@@ -6,8 +6,8 @@ import pandas as pd
 
 from benchmarks import classifier, export, pipeline, step
 from benchmarks.timing import processor
-from parcus.files import write_atomically
-from parcus.project import results_folder
+from parcus._utils.files import write_atomically
+from parcus._utils.project import results_folder
 
 RESOURCES = {
     job.__name__: job

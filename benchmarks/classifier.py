@@ -13,13 +13,13 @@ import torch
 from benchmarks.timing import Measure, in_new_process, peak_memory, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.highlighting.labelling import Labelling
-from parcus.classifier.studies.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
-from parcus.data.intents import BANKING77, CLINC150
 from parcus.data.movies import MOVIES
-from parcus.data.social import TWEETS
 from parcus.encoding.encoder import Encoder
 from parcus.encoding.names import MINILM
 from parcus.encoding.pretrained import load_pretrained
+from parcus.studies.datasets.intents import BANKING77, CLINC150
+from parcus.studies.datasets.social import TWEETS
+from parcus.studies.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
 
 
 def fitting() -> Iterator[Measure]:

@@ -17,10 +17,10 @@ from sklearn.metrics import f1_score
 
 from benchmarks.timing import Measure, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.export.runtime.model import Model
 from parcus.classifier.labels import LabelFormat
 from parcus.data.registry import DATASETS
 from parcus.encoding.names import COMMITS, DEFAULT_ENCODER
-from parcus.portable.model import Model
 
 CELLS = {"movies": 50, "tweets": 96, "hatexplain": 96, "banking77": 385, "clinc150": 750}
 CELLS |= {"nlupp-banking": 2, "nlupp-hotels": 2}
@@ -86,7 +86,7 @@ def _agreement(classifier: ParcusClassifier, folder: Path, texts: list[str]) -> 
 
 def _starting(folder: Path) -> Iterator[Measure]:
     commands = {kind: [folder / kind / "predict.py"] for kind in ("float32", "int8")}
-    commands["torch"] = ["-m", "parcus.cli", "predict", folder / "saved", "-", "-"]
+    commands["torch"] = ["-m", "parcus.classifier.cli", "predict", folder / "saved", "-", "-"]
     rounds = [{name: _run(*command) for name, command in commands.items()} for _ in range(3)]
     for kind in ("float32", "int8"):
         for place, (what, unit) in enumerate((("time", "s"), ("peak memory", "MiB"))):
@@ -116,7 +116,7 @@ def _streaming(folder: Path, kind: str, tweets: list[str]) -> Measure:
             texts = islice(cycle(tweets[:20]), rows)  # repeats spare most of the encoding
             csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
         files = (folder / name for name in (kind, "new.csv", "out.csv"))
-        peaks.append(_run("-m", "parcus.cli", "predict", *files)[1])
+        peaks.append(_run("-m", "parcus.classifier.cli", "predict", *files)[1])
     case = f"peak memory of parcus predict on 100000 rows, {kind}"
     return Measure(case, "MiB", peaks[1], "10000 rows", peaks[0])
 

@@ -12,10 +12,10 @@ from parcus.data.registry import DATASETS
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import BATCH_TOKENS, load_encoder
 from parcus.encoding.names import BERT
+from parcus.encoding.windows import chunks
 from parcus.experiments.registry import PARCUS
 from parcus.experiments.scheduling import WORKER_BYTES
 from parcus.experiments.trial import Trial
-from parcus.portable.windows import chunks
 from parcus.training.grids import expand
 
 

@@ -1,4 +1,4 @@
-"""Fills the marked blocks of the README and the docs from the run rows and the benchmarks."""
+"""Fills the marked blocks of the README, the report and the docs from the rows and benchmarks."""
 
 import re
 from collections.abc import Callable
@@ -7,15 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from parcus.classifier.studies import tables as classifier_tables
-from parcus.classifier.studies.plan import few_shot, many_classes, unequal_classes
+from parcus._utils.files import write_atomically
+from parcus._utils.project import project_root
 from parcus.experiments.registry import VARIANTS
 from parcus.experiments.study import Progress, Study, rows_of
-from parcus.files import write_atomically
-from parcus.project import project_root
-from parcus.report import agreement, claims, verdicts
-from parcus.report.page import note
+from parcus.report import agreement, claims, findings, verdicts
 from parcus.report.tables import markdown
+from parcus.studies import tables as classifier_tables
+from parcus.studies.plan import few_shot, many_classes, unequal_classes
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 BASE = Study(["spouse", "movies"], "parcus")
@@ -26,14 +25,32 @@ def papers_rows() -> pd.DataFrame:
     return rows_of(claims.studies(BASE))
 
 
-def _findings() -> str:
-    rows = papers_rows()
-    tally = verdicts.tally(claims.all_claims(rows))
-    return f"{note('summary')}\n\n{agreement.summary(rows)} {tally}"
+@cache
+def judged() -> pd.DataFrame:
+    return claims.all_claims(papers_rows())
+
+
+def _table(frame: pd.DataFrame) -> str:
+    return markdown(frame) if len(frame) else "There are none."
 
 
 def _reproduction() -> str:
-    return f"{markdown(agreement.side_by_side(papers_rows()))}\n\n{note('side by side')}"
+    table = markdown(agreement.side_by_side(papers_rows()))
+    return f"{table}\n\n{findings.SIDE_BY_SIDE_LEGEND} {findings.sampling_noise(papers_rows())}"
+
+
+def _claims() -> str:
+    papers = judged()[judged().source == verdicts.PAPER]
+    headings = {
+        verdicts.HOLDS: "These hold",
+        verdicts.FAILS: "These don't hold",
+        verdicts.UNCLEAR: "The runs can't decide these",
+    }
+    lists = [
+        f"**{heading}:**\n\n{verdicts.bullets(papers, verdict, '../notebooks/06_claims.ipynb')}"
+        for verdict, heading in headings.items()
+    ]
+    return "\n\n".join([verdicts.tally(papers), *lists])
 
 
 def _classifier() -> str:
@@ -83,8 +100,8 @@ def _export() -> str:
         "Size of the folder (MB)": "the folder, {}",
         "Time to the first answer (s)": "time to the first answer, {}",
         "Peak memory until then (MiB)": "peak memory to the first answer, {}",
-        "Tweets a second": "tweets, {}",
-        "Reviews a second": "reviews, {}",
+        "Tweets per second": "tweets, {}",
+        "Reviews per second": "reviews, {}",
         "Largest change of a probability": "largest difference of {} from predict_proba",
     }
     lines = []
@@ -125,7 +142,11 @@ def _costs() -> str:
 
 
 BLOCKS: dict[str, Callable[[], str]] = {
-    "findings": _findings,
+    "abstract": lambda: findings.abstract(papers_rows(), judged()),
+    "models": lambda: _table(agreement.by_model(papers_rows())),
+    "claims": _claims,
+    "rescored": lambda: _table(claims.changed_by_scoring(papers_rows(), judged())),
+    "far": lambda: _table(agreement.far_cells(papers_rows())),
     "reproduction": _reproduction,
     "classifier": _classifier,
     "speed": _speed,
@@ -136,7 +157,8 @@ BLOCKS: dict[str, Callable[[], str]] = {
 
 
 def pages() -> list[Path]:
-    return [project_root() / "README.md", *sorted((project_root() / "docs").glob("*.md"))]
+    root = project_root()
+    return [root / "README.md", root / "reports/replication.md", *sorted(root.glob("docs/*.md"))]
 
 
 def filled(text: str) -> str:

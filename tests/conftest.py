@@ -66,7 +66,7 @@ def registries_restored():
     from parcus.data.registry import DATASETS
     from parcus.experiments.registry import MODELS
 
-    before = [(registry, dict(registry)) for registry in (MODELS.entries, DATASETS)]
+    before = [(registry, dict(registry)) for registry in (MODELS.entries, DATASETS.entries)]
     yield
     for registry, entries in before:
         registry.clear()

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from parcus.experiments import reproduce
-from parcus.experiments.plan import plan
 from parcus.experiments.store import RowStore
 from parcus.report import claims, tables
-from scripts import manual
+from scripts import manual, refresh
+from scripts.rows import plan
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.usefixtures("unchanged_code")
@@ -36,7 +36,7 @@ def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
     stored = reproduce.stored_runs(store)
     assert stored and len(set(stored)) == len(stored) and all(map(store.has, stored))
     planned = {replace(run, protocol="paper") for study in plan() for run in study.runs()}
-    assert all(run.protocol == "cpu" or run in planned for run in stored)
+    assert all(replace(run, protocol="paper") in planned for run in stored)
 
 
 def test_the_committed_tables_are_fresh():
@@ -46,6 +46,7 @@ def test_the_committed_tables_are_fresh():
         "table3.csv": tables.to_csv(table),
         "table3.md": tables.to_markdown(table),
         "table3.tex": tables.to_latex(table),
+        "parameters.json": refresh.published_parameters(),
         "claims.csv": claims.to_csv(claims.all_claims(rows)),
     }
     assert {name: (ROOT / "reports" / name).read_text("utf-8") for name in expected} == expected

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from parcus import ParcusClassifier
+from parcus._utils.project import init
 from parcus.data.sample import SAMPLE_FILE
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import Study
@@ -44,7 +45,7 @@ def code_cells(path):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_it_is_stored_executed_and_quiet(path):
     cells = code_cells(path)
-    assert cells[0].metadata.tags == ["parameters"]
+    assert "parameters" in cells[0].metadata.tags
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not any(x.output_type in ("stream", "error") for cell in cells for x in cell.outputs)
 
@@ -62,7 +63,7 @@ def test_a_parameter_file_names_runs_in_a_folder_of_its_own(path):
 @pytest.mark.filterwarnings("ignore:Found no row")
 def test_without_rows_it_says_not_run(number, tmp_path, capsys):
     defaults, *cells = (cell.source for cell in code_cells(NOTEBOOKS[number]))
-    stored = [cell for cell in cells if not re.search(r"\blive|\bwhy\b", cell)]
+    stored = [cell for cell in cells if not re.search(r"\bwhy\b", cell)]
     exec("\n".join([defaults, f"results_dir = {str(tmp_path)!r}", *stored]), {})
     shown = capsys.readouterr().out
     assert "not run" in shown and not re.search(r"\bnan\b", shown)
@@ -79,7 +80,7 @@ def test_a_rerun_of_table_3_stays_in_its_folder(tmp_path, tiny):
 @pytest.mark.parametrize("number", [3, 4, 5])
 def test_the_papers_results_on_a_file_of_ones_own(number, tmp_path, tiny, three_classes):
     asked = {"datasets": three_classes.name, "splits": 1, "encoder": tiny, "results_dir": "mine"}
-    asked |= {"protocol": "cpu"} if number < 5 else {}
+    asked |= {"protocol": "cpu"}
     asked |= {"models": "parcus,nbow,svm-rationales,regexp"} if number == 3 else {}
     done = papermill(number, tmp_path, train="true", **asked)
     assert done.returncode == 0, done.stderr
@@ -102,6 +103,61 @@ def test_a_variant_in_ones_own_file(number, tmp_path, tiny):
     assert done.returncode == 0, done.stderr
     assert len([*(tmp_path / "mine/runs/sample").glob("parcus-hinge*/*.json")]) == 1
     assert any((tmp_path / "mine/figures").glob("*.png"))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.delenv("PARCUS_OUTPUT")
+    init(tmp_path)
+    return tmp_path
+
+
+def published_files(project):
+    paths = [*project.glob("reports/*.*"), *project.glob("figures/*")]
+    return {path: path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize(
+    ("number", "parameters"),
+    [(2, {"a_values": "3,4"}), (3, {"models": "parcus,nbow", "splits": 3}), (4, {"splits": 3})],
+)
+def test_a_rerun_leaves_the_published_files_alone(project, number, parameters):
+    before = published_files(project)
+    done = papermill(number, project, **parameters)
+    assert done.returncode == 0, done.stderr
+    folder = project / "reruns" / NOTEBOOKS[number].stem
+    assert published_files(project) == before and any(folder.glob("figures/*.png"))
+    shown = str([cell.outputs for cell in code_cells(project / "out.ipynb")])
+    assert str(folder) in shown and not re.search("fine-tuned BERT|Holds", shown)
+
+
+def test_an_edited_notebook_leaves_the_published_files_alone(project):
+    before = published_files(project)
+    edited = project / "notebooks" / NOTEBOOKS[3].name
+    edited.write_text(edited.read_text().replace("list(TABLE_3) if", "['nbow'] if"))
+    subprocess.run(
+        [sys.executable, "-m", "papermill", edited, "out.ipynb"], cwd=project, check=True
+    )
+    assert before.items() <= published_files(project).items()
+
+
+def test_nbval_runs_in_a_new_project_and_names_stale_rows(project):
+    [command] = re.findall(
+        r"`(pytest --nbval .*) notebooks`", (ROOT / "docs/reruns.md").read_text()
+    )
+    command = [sys.executable, "-m", *command.split(), f"notebooks/{NOTEBOOKS[4].name}"]
+    assert subprocess.run(command, cwd=project).returncode == 0
+    notebook = nbformat.read(project / command[-1], 4)
+    notebook.cells[2].source += "\nimport parcus.models.parcus as m\nm.gate = lambda d, a: a**d"
+    nbformat.write(notebook, project / command[-1])
+    done = subprocess.run([*command, "-x"], cwd=project, capture_output=True, text=True)
+    assert done.returncode and "10 runs are stale" in done.stdout
+
+
+def test_a_trained_model_reads_the_readers_sentence(project):
+    done = papermill(5, project, sentence="Alex wed Chris in Oslo.")
+    assert done.returncode == 0, done.stderr
+    assert "Oslo" in str(code_cells(project / "out.ipynb")[-1].outputs)
 
 
 def test_a_misspelt_parameter_fails(tmp_path):

@@ -25,7 +25,7 @@ html_theme_options = {
     "light_css_variables": {"color-foreground-muted": "#555", "color-api-keyword": "#555"},
     "dark_css_variables": {"color-foreground-muted": "#aaa", "color-api-keyword": "#aaa"},
 }
-html_static_path, html_css_files = ["static"], ["site.css"]
+html_static_path, html_css_files, html_js_files = ["static"], ["site.css"], ["figures.js"]
 html_show_copyright = html_copy_source = html_use_index = False
 html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_math_renderer = "mathml"  # browsers lay it out with no script and no network

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from parcus._utils.escaping import html_table
+from parcus.classifier.export.runtime.words import by_word, is_word
 from parcus.data.example import Label, word_spans
 from parcus.encoding.encoder import Encoder
 from parcus.encoding.tokens import Tokens
-from parcus.escaping import html_table
-from parcus.portable.words import by_word, is_word
 
 MOST_WORDS = 30
 FEWEST_TEXTS = 3  # a rarer word may be a name or a password, and is saved with the model

@@ -8,9 +8,9 @@ from numbers import Real
 from typing import Literal
 
 from parcus.classifier.arguments import as_rows
+from parcus.classifier.io.reconcile import respelt
 from parcus.classifier.labels import ArrayLike, LabelFormat, check_same_kind, checked_label
 from parcus.data.example import Label, in_words
-from parcus.reading.reconcile import respelt
 
 ClassPrior = list[float] | Literal["uniform"] | None  # None stands for the labels' own shares
 

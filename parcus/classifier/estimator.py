@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from parcus._utils.files import PathLike
 from parcus.classifier.arguments import as_examples, as_texts, as_weights
 from parcus.classifier.concepts import Concepts
 from parcus.classifier.descriptions import ignoring
@@ -27,15 +28,14 @@ from parcus.classifier.inputs import (
     labelled_as,
     refuse_placeholder_labels,
 )
+from parcus.classifier.io.options import Option
+from parcus.classifier.io.reader import Examples
 from parcus.classifier.labels import ArrayLike, from_indicator
 from parcus.classifier.storage import load_model, save_model
 from parcus.classifier.tensors import Cache, Vectoriser, to_tensors
 from parcus.data.example import Example, Label, classes_in
 from parcus.encoding.encoder import Layers, best_layers, load_encoder
 from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
-from parcus.files import PathLike
-from parcus.options import Option
-from parcus.reading.reader import Examples
 
 if TYPE_CHECKING:
     from parcus.classifier.export.folder import ExportCheck

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from parcus._utils.escaping import for_html
+from parcus.classifier.export.runtime.words import by_word, deciding_words
 from parcus.classifier.labels import LabelFormat
 from parcus.data.example import Label, in_prose, word_spans
 from parcus.encoding.tokens import Tokens
-from parcus.escaping import for_html
-from parcus.portable.words import by_word, deciding_words
 
 
 class Word(NamedTuple):

@@ -13,14 +13,14 @@ from parcus.classifier.explanation import Explanation, explain_tokens
 from parcus.classifier.inputs import Inputs
 from parcus.classifier.labels import LabelFormat
 from parcus.classifier.paper import PaperModel, fit_paper
+from parcus.classifier.plus.fit import fit
+from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
+from parcus.classifier.plus.model import ParcusPlus, pieces, sentence_vectors, sums
+from parcus.classifier.plus.review import HeldOut, Thresholds, closeness
 from parcus.classifier.tensors import Cache, Tensors, Vectoriser
 from parcus.data.example import Label
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.models.texts import Texts
-from parcus.plus.fit import fit
-from parcus.plus.likelihood import Likelihood, likelihood_for
-from parcus.plus.model import ParcusPlus, pieces, sentence_vectors, sums
-from parcus.plus.review import HeldOut, Thresholds, closeness
 
 ACCURACY = 0.95  # that `needs_review` aims at, unless another is asked for
 UNTRIED = "this model was never tried on held-out texts. Fit the method 'plus' on labelled texts."

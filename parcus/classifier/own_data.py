@@ -7,21 +7,21 @@ from typing import Any
 
 import pandas as pd
 
+from parcus._utils.escaping import for_spreadsheet
+from parcus._utils.parameters import as_descriptions, as_mapping, as_names
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.evaluation import Evaluation
+from parcus.classifier.evaluation.summary import Evaluation
 from parcus.classifier.explanation import Explanation
 from parcus.classifier.highlighting.order import next_texts
 from parcus.classifier.inputs import checked_inputs
+from parcus.classifier.io.reader import Examples
+from parcus.classifier.io.reconcile import FILE, HIGHLIGHTER, Labels, by_text
+from parcus.classifier.io.tables import DRAWN, UNCERTAIN
+from parcus.classifier.io.texts import TextRow
+from parcus.classifier.io.writing import kind_of, write_table
 from parcus.classifier.predictions import unlike
 from parcus.classifier.tensors import Cache
-from parcus.classifier.writing import kind_of, write_table
 from parcus.data.example import Example, Label, in_prose, in_words, spelt_out
-from parcus.escaping import for_spreadsheet
-from parcus.parameters import as_descriptions, as_mapping, as_names
-from parcus.reading.reader import Examples
-from parcus.reading.reconcile import FILE, HIGHLIGHTER, Labels, by_text
-from parcus.reading.tables import DRAWN, UNCERTAIN
-from parcus.reading.texts import TextRow
 
 
 def classifier_for(

@@ -6,11 +6,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from parcus.classifier.plus.calibration import best_shift
+from parcus.classifier.plus.model import pieces
 from parcus.classifier.tensors import Tensors
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
-from parcus.plus.calibration import best_shift
-from parcus.plus.model import pieces
 from parcus.training import grids
 from parcus.training.search import fit_grid, predict, select
 

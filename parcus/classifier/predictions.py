@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tqdm.auto import tqdm
 
-from parcus.classifier.writing import OutputRow
+from parcus.classifier.io.reconcile import Labels
+from parcus.classifier.io.texts import TextRow
+from parcus.classifier.io.writing import OutputRow
 from parcus.data.example import Label
-from parcus.reading.reconcile import Labels
-from parcus.reading.texts import TextRow
 
 if TYPE_CHECKING:
     from parcus.classifier.estimator import ParcusClassifier
@@ -50,8 +50,8 @@ class Predictor(NamedTuple):
         if not find_spec("onnxruntime"):
             raise ImportError("An exported model needs onnxruntime: pip install onnxruntime.")
         # This package's copy of the runtime: the folder's own code is never run.
+        from parcus.classifier.export.runtime.model import Model
         from parcus.data.words import portable_pattern
-        from parcus.portable.model import Model
 
         model = Model(folder, default_words=portable_pattern)
         settings = model.settings

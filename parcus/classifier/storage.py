@@ -10,12 +10,12 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
+from parcus._utils.files import digest, locked, permissions, write_atomically
 from parcus.classifier.fitted import EncoderSpec, FittedModel
 from parcus.classifier.labels import LabelFormat
 from parcus.classifier.paper import PaperModel
-from parcus.files import digest, locked, permissions, write_atomically
-from parcus.plus.model import ParcusPlus
-from parcus.plus.review import HeldOut
+from parcus.classifier.plus.model import ParcusPlus
+from parcus.classifier.plus.review import HeldOut
 
 FORMAT = 2
 KIND, INDEX = "parcus-classifier", "model.json"

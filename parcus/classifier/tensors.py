@@ -10,20 +10,20 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from parcus._utils.devices import flat_memory
 from parcus.classifier.arguments import listed
 from parcus.classifier.inputs import Inputs
 from parcus.classifier.labels import LabelFormat
+from parcus.classifier.plus.calibration import label_log_prior
+from parcus.classifier.plus.model import sentence_vectors
+from parcus.classifier.plus.training_set import TrainingSet
 from parcus.data.example import Example, classes_in, whole_words
-from parcus.devices import flat_memory
 from parcus.encoding.cache import VectorCache, in_memory
 from parcus.encoding.encoder import Encoder
 from parcus.encoding.names import MULTILINGUAL_ENCODER
 from parcus.encoding.tokens import Tokens
+from parcus.encoding.windows import chunks, without
 from parcus.models.texts import Texts
-from parcus.plus.calibration import label_log_prior
-from parcus.plus.model import sentence_vectors
-from parcus.plus.training_set import TrainingSet
-from parcus.portable.windows import chunks, without
 
 Cache = bool | Literal["memory"]  # True is on disk
 WORDS_FROM = 300  # unlabelled texts, which lend their words to a class that has no texts

@@ -10,22 +10,22 @@ from typing import Any
 
 import pandas as pd
 
+from parcus._utils.files import PathLike, check_outputs
 from parcus.classifier import own_data
-from parcus.classifier.cross_validation import for_training
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.evaluation import Evaluation
+from parcus.classifier.evaluation.cross_validation import for_training
+from parcus.classifier.evaluation.summary import Evaluation
 from parcus.classifier.fitted import ACCURACY
+from parcus.classifier.io.answers import AnswersFile
+from parcus.classifier.io.options import Option, spelt_by
+from parcus.classifier.io.reader import Examples, read_examples, read_quietly
+from parcus.classifier.io.reconcile import HIGHLIGHTER, Labels, by_text, reconcile
+from parcus.classifier.io.texts import TextReader, TextRow
+from parcus.classifier.io.writing import KINDS, check_fits_workbook, write_batches, write_table
 from parcus.classifier.predictions import Predictor, predicted
 from parcus.classifier.storage import INDEX
-from parcus.classifier.writing import KINDS, check_fits_workbook, write_batches, write_table
 from parcus.data.example import Example
 from parcus.data.sample import SAMPLE_FILE
-from parcus.files import PathLike, check_outputs
-from parcus.options import Option, spelt_by
-from parcus.reading.answers import AnswersFile
-from parcus.reading.reader import Examples, read_examples, read_quietly
-from parcus.reading.reconcile import HIGHLIGHTER, Labels, by_text, reconcile
-from parcus.reading.texts import TextReader, TextRow
 
 _PARAMETERS = ("text_column", "label_column", "highlights_column", "label_separator", "multi_label")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from parcus._utils.files import shuffled
 from parcus.data.example import Example, Span
-from parcus.files import shuffled
 
 Metric = Literal["f1", "accuracy", "macro-f1", "micro-f1"]
 METRIC_NAMES = {"f1": "F1", "accuracy": "accuracy", "macro-f1": "macro-F1", "micro-f1": "micro-F1"}

@@ -15,6 +15,7 @@ from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.downloads import fetch
 from parcus.data.example import Example, Span, line_spans
 
+MARRIAGE_PATTERN = "wife|husb|marr|knot"  # the paper's regular expression
 _PLACEHOLDER = re.compile(r"\b(?:Alex|Chris)\b")
 _WORD_CHARACTER = re.compile(r"\w")
 _TAG = re.compile(r"</?POS>")

@@ -8,11 +8,11 @@ from pathlib import Path
 import safetensors.numpy
 from tqdm.auto import tqdm
 
+from parcus._utils.files import cache_dir, digest, write_atomically
 from parcus.encoding.encoder import Encoder, Layers
 from parcus.encoding.tokens import Tokens
 from parcus.encoding.toy import toy_encoder
-from parcus.files import cache_dir, digest, write_atomically
-from parcus.portable.windows import chunks
+from parcus.encoding.windows import chunks
 
 FORMAT = 1
 MEMORY_BYTES = 2**30  # past this, further texts are encoded each time

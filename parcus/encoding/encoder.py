@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from parcus.devices import resolve_device
+from parcus._utils.devices import resolve_device
+from parcus._utils.files import digest
 from parcus.encoding.names import commit_of
 from parcus.encoding.pretrained import Pretrained, load_pretrained
 from parcus.encoding.prompts import prompt_of
 from parcus.encoding.tokens import Tokens
-from parcus.files import digest
-from parcus.portable.windows import Cutter, Window, batches, encodable
+from parcus.encoding.windows import Cutter, Window, batches, encodable
 
 Layers = Literal["mean", "last"]
 

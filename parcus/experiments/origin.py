@@ -1,6 +1,7 @@
-"""What made a row, and whether the same would make it now."""
+"""What produced a row, and whether the same code, data and weights would produce it now."""
 
 import json
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -8,76 +9,84 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from parcus import data, files, portable
+from parcus._utils.files import cache_dir, digest, write_atomically
 from parcus.data.benchmark import Benchmark
 from parcus.data.downloads import without_downloads
 from parcus.data.example import Example
-from parcus.data.registry import BUILT_IN
 from parcus.encoding.names import commit_of
-from parcus.experiments.probe import Probe, Prober, alike
+from parcus.experiments.probe import Probe, Prober, probes_agree
 from parcus.experiments.run import Run
-from parcus.files import cache_dir, digest, write_atomically
+from parcus.experiments.variants import own_code_digest
 
 OTHER_CODE = "its code computes something else"
+EDITED_CODE = "its variant's code has been edited"
 OTHER_EXAMPLES = "its dataset has other examples"
 OTHER_WEIGHTS = "its encoder has other weights"
+_PACKAGE = Path(__file__).parents[1]
 
 
 class Origin(NamedTuple):
-    """None stands for what can't be known without a download."""
+    """None stands for what is unknown, such as the digest of data that isn't downloaded."""
 
     probe: Probe
     examples: str | None  # a digest of the dataset
-    encoder: str | None  # its commit. A folder's contents are a part of the run's settings
+    encoder: str | None  # its commit. A folder's contents are part of the run's settings instead
+    own_code: str | None = None  # a digest of a researcher's variant
 
-    def change_since(self, then: "Origin") -> str:
-        """Why a row made `then` is stale, or nothing if it isn't."""
-        if _differ(self.examples, then.examples):
+    def change_since(self, earlier: "Origin") -> str:
+        """Why a row with the `earlier` origin is stale. Empty if it is current."""
+        if _differ(self.examples, earlier.examples):
             return OTHER_EXAMPLES
-        if _differ(self.encoder, then.encoder):
+        if _differ(self.encoder, earlier.encoder):
             return OTHER_WEIGHTS
-        if alike(self.probe, then.probe):
-            return ""
-        return f"its code raises {self.probe}" if isinstance(self.probe, str) else OTHER_CODE
+        if not probes_agree(self.probe, earlier.probe):
+            return f"its code raises {self.probe}" if isinstance(self.probe, str) else OTHER_CODE
+        return EDITED_CODE if _differ(self.own_code, earlier.own_code) else ""
 
 
 class Origins:
-    """What would make each run's row now. It looks once at each recipe and each dataset."""
+    """The origin that each run would have now. Each recipe and dataset is examined once."""
 
     def __init__(self) -> None:
         self._prober = Prober()
-        self._probes: dict[tuple[str, ...], Probe] = {}
+        self._origins: dict[tuple[str, ...], Origin] = {}
         self._examples: dict[Benchmark, str | None] = {}
 
     def of(self, run: Run) -> Origin:
-        key = (run.dataset, run.model, run.layers, repr(run.recipe))
-        if key not in self._probes:
-            self._probes[key] = self._prober.probe(run.recipe, run.benchmark, run.layers)
         if run.benchmark not in self._examples:
             self._examples[run.benchmark] = examples_digest(run.benchmark)
-        commit = commit_of(run.encoder) if run.encoder else None
-        return Origin(self._probes[key], self._examples[run.benchmark], commit)
+        key = (run.dataset, run.model, run.encoder, repr(run.recipe))
+        if key not in self._origins:
+            self._origins[key] = Origin(
+                probe=self._prober.probe(run.recipe, run.benchmark, run.layers),
+                examples=self._examples[run.benchmark],
+                encoder=commit_of(run.encoder) if run.encoder else None,
+                own_code=own_code_digest(run.recipe),
+            )
+        return self._origins[key]
 
 
 def examples_digest(benchmark: Benchmark) -> str | None:
-    """None where the data isn't on disk."""
-    if benchmark not in BUILT_IN:
+    """None if the data isn't on disk."""
+    module = getattr(benchmark.load, "__module__", "")
+    if not module.startswith("parcus."):
         return _load_and_digest(benchmark)
     # Loading takes seconds. The files have checksums, so only our code can change the examples.
-    note = cache_dir() / "digests" / digest(benchmark.title, _loaders_code())[:16]
+    code = _loading_code(Path(str(sys.modules[module].__file__)).parent)
+    cached = cache_dir() / "digests" / digest(benchmark.title, module, code)[:16]
     with suppress(OSError):
-        return note.read_text()
+        return cached.read_text()
     examples = _load_and_digest(benchmark)
     if examples:
-        with suppress(OSError):  # a read-only home still reads rows
-            write_atomically(note, examples)
+        with suppress(OSError):  # rows can be read without a writable cache
+            write_atomically(cached, examples)
     return examples
 
 
 @cache
-def _loaders_code() -> str:
-    paths = [*Path(data.__file__).parent.glob("*.*"), *Path(portable.__file__).parent.glob("*.py")]
-    return digest([path.read_text("utf-8") for path in [*sorted(paths), Path(files.__file__)]])
+def _loading_code(folder: Path) -> str:
+    folders = (folder, _PACKAGE / "data", _PACKAGE / "_utils")
+    return digest([path.read_text("utf-8") for x in folders for path in sorted(x.glob("*.*"))])
 
 
 def _load_and_digest(benchmark: Benchmark) -> str | None:
@@ -94,7 +103,7 @@ def _load_and_digest(benchmark: Benchmark) -> str | None:
 
 
 def _values(example: Example) -> list[object]:
-    """Without the keyword fields that hold their defaults, so that adding one keeps old digests."""
+    """A keyword-only field at its default is left out, so adding one keeps the old digests."""
     defaults = {field.name: field.default for field in fields(example) if field.kw_only}
     values = vars(example).items()
     return [value for name, value in values if name not in defaults or value != defaults[name]]

@@ -3,13 +3,15 @@
 import math
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from parcus._utils import hooks
+from parcus._utils.files import digest
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example, Label
-from parcus.files import digest
 
 SIZES_A_CLASS = (5, 10, 25, 50, 100)
 LARGEST_SIZE = 300  # as in the paper
@@ -61,10 +63,7 @@ def load_file(path: Path) -> OwnFile:
 
 @lru_cache(maxsize=8)
 def _load(path: Path, title: str, _state: object) -> OwnFile:
-    # Imported here, since a study of the built-in datasets needs no reader.
-    from parcus.reading.reader import read_examples
-
-    examples = _distinct(read_examples(path), title)
+    examples = _distinct(hooks.read_examples(path), title)
     if any(isinstance(example.label, tuple) for example in examples):
         raise ValueError(
             f"{title} gives its texts lists of labels, and the paper's models take one a text. "
@@ -96,7 +95,7 @@ def _load(path: Path, title: str, _state: object) -> OwnFile:
     return replace(own_file, about=own_file.describe())
 
 
-def _distinct(examples: list[Example], title: str) -> list[Example]:
+def _distinct(examples: Sequence[Example], title: str) -> list[Example]:
     """The labelled texts, once each, lest a copy of a training text be tested on."""
     labels: dict[str, set[Label]] = defaultdict(set)
     kept: dict[str, Example] = {}

@@ -15,16 +15,16 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from parcus._utils.devices import CPU, one_thread, seeded
+from parcus._utils.files import derive_seed
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example
 from parcus.data.spouse import Couple
-from parcus.devices import CPU, one_thread, seeded
 from parcus.encoding.cache import MemoryCache
 from parcus.encoding.encoder import Encoder, Layers
 from parcus.encoding.pretrained import Pretrained
 from parcus.encoding.toy import WORDS, load_toy, toy_encoder
 from parcus.experiments.trial import Recipe, Trial, pack, texts_of
-from parcus.files import derive_seed
 from parcus.models.texts import Texts
 
 Probe = list[float] | str  # the numbers, or the error that the run ended in
@@ -80,7 +80,7 @@ class Prober:
         )
 
 
-def alike(first: Probe, second: Probe) -> bool:
+def probes_agree(first: Probe, second: Probe) -> bool:
     if isinstance(first, str) or isinstance(second, str):
         return first == second
     return np.allclose(first, second, rtol=0, atol=TOLERANCE)

@@ -1,14 +1,21 @@
 """Every model and experiment, by the name that notebooks and run rows use."""
 
 import math
-import runpy
-from collections.abc import Iterator, MutableMapping
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
-from pathlib import Path
+from typing import TypeVar
 
+from parcus._utils import hooks
+from parcus._utils.registry import Registry
+from parcus.experiments.recipes.babble.recipe import BabbleLabble
+from parcus.experiments.recipes.bags_of_words import NgramLogisticRegression, RationaleSvm
+from parcus.experiments.recipes.finetune import FineTune
 from parcus.experiments.recipes.grid_search import GridSearch
+from parcus.experiments.recipes.loglinear import LogLinear
+from parcus.experiments.recipes.regexp import Regexp
+from parcus.experiments.recipes.sweep import LossProbe, Sweep
+from parcus.experiments.recipes.trained import Trained
+from parcus.experiments.recipes.word_lists import FilterNgrams, WordLists
 from parcus.experiments.trial import Recipe
 from parcus.models.ablations import AveragedParcus, BilinearParcus, KMeansParcus
 from parcus.models.baselines import Dan, Linear, Mlp, Nbow, Nbow2, TfIdfSum
@@ -18,78 +25,45 @@ from parcus.training.grids import PARCUS_DECAY, PARCUS_FIXED, PARCUS_GRID, Grid
 
 PROTOCOLS = ("paper", "cpu")
 
-
-class Lazy:
-    """A recipe whose file in `recipes/` is imported when it is asked for."""
-
-    def __init__(self, path: str, *arguments: object, **settings: object) -> None:
-        self.path, self.arguments, self.settings = path, arguments, settings
-
-    def load(self) -> Recipe:
-        module, _, name = f"parcus.experiments.recipes.{self.path}".rpartition(".")
-        return getattr(import_module(module), name)(*self.arguments, **self.settings)
-
-
-class Registry(MutableMapping[str, Recipe]):
-    """For a name that it lacks, it asks the classifier's studies."""
-
-    def __init__(self, entries: dict[str, Recipe | Lazy]) -> None:
-        self.entries = entries
-
-    def __getitem__(self, name: str) -> Recipe:
-        entry = self.entries[name] if name in self.entries else _classifiers()[name]
-        return entry.load() if isinstance(entry, Lazy) else entry
-
-    def __setitem__(self, name: str, recipe: Recipe) -> None:
-        self.entries[name] = recipe
-
-    def __delitem__(self, name: str) -> None:
-        del self.entries[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys([*self.entries, *_classifiers()]))
-
-    def __len__(self) -> int:
-        return len(self.entries.keys() | _classifiers().keys())
-
-
-def _classifiers() -> dict[str, Recipe]:
-    return import_module("parcus.classifier.studies.registry").RECIPES
-
-
 # The released code's grids for the baselines, which differ from the paper's Table 2.
 _BASELINE: Grid = {"learning_rate": (1e-2, 1e-3), "l2": (1e-2, 1e-4), "epochs": (100, 500)}
 _HIDDEN: Grid = _BASELINE | {"hidden": (8, 32)}
 _CNN: Grid = {"learning_rate": (3e-3,), "l2": (1e-3,), "epochs": (10, 30)}
 _SHORT: Grid = {"epochs": (100,)}  # what the `cpu` protocol changes
-_THRESHOLDS = (0.51, 0.55)
-_RELEASED = {"thresholds": _THRESHOLDS, "sentence_mask": True, "decay": PARCUS_DECAY}
+_Search = TypeVar("_Search", bound=GridSearch)
 
-PARCUS = GridSearch(
-    Parcus, PARCUS_GRID, _SHORT, decay=PARCUS_DECAY, thresholds=_THRESHOLDS, sentence_mask=True
-)
+
+def _with_mask_and_threshold(recipe: _Search) -> _Search:
+    return replace(recipe, thresholds=(0.51, 0.55), sentence_mask=True)
+
+
+def _as_released(recipe: _Search) -> _Search:
+    """Train and predict as the released code does for PARCUS."""
+    return replace(_with_mask_and_threshold(recipe), decay=PARCUS_DECAY)
+
+
+PARCUS = _as_released(GridSearch(Parcus, PARCUS_GRID, _SHORT))
 _baseline = partial(GridSearch, selection_runs=3)  # as the released code selects a baseline
 _NBOW = _baseline(Nbow, _BASELINE)
 _NBOW2 = _baseline(Nbow2, _BASELINE)
 _MLP = _baseline(Mlp, _HIDDEN, _SHORT)
 _TOKEN_LINEAR = _baseline(Linear, _BASELINE)
 _BILINEAR = replace(PARCUS, model=BilinearParcus)
-_BABBLE = "babble.recipe.BabbleLabble"
 
-TABLE_3: dict[str, Recipe | Lazy] = {
-    "regexp": Lazy("regexp.Regexp"),
-    "regexp-masked": Lazy("regexp.Regexp", sentence_mask=True),
-    "babble-labble": Lazy(_BABBLE),
-    "babble-labble-full": Lazy(_BABBLE, final_classifier=True),
-    "ngram-logreg": Lazy("bags_of_words.NgramLogisticRegression"),
-    "svm-rationales": Lazy("bags_of_words.RationaleSvm"),
-    "loglinear-rationales": Lazy("loglinear.LogLinear"),
+TABLE_3: dict[str, Recipe] = {
+    "regexp": Regexp(),
+    "regexp-masked": Regexp(sentence_mask=True),
+    "babble-labble": BabbleLabble(),
+    "babble-labble-full": BabbleLabble(final_classifier=True),
+    "ngram-logreg": NgramLogisticRegression(),
+    "svm-rationales": RationaleSvm(),
+    "loglinear-rationales": LogLinear(),
     "linear": _TOKEN_LINEAR,
     "mlp": _MLP,
     "nbow": _NBOW,
     "nbow2": _NBOW2,
     "dan": _baseline(Dan, _HIDDEN | {"dropout": (0, 0.3, 0.5)}),
-    "bert-finetune": Lazy("finetune.FineTune", learning_rates=(3e-5,), epochs=(4,), retrainings=1),
+    "bert-finetune": FineTune(learning_rates=(3e-5,), epochs=(4,), retrainings=1),
     "mlp-highlights": _MLP.vary(hidden=(16,), boost=PARCUS_GRID["boost"]),
     "parcus-no-highlights": PARCUS.vary(boost=(1,)),
     "parcus-phi": PARCUS.vary(features=(FEATURES[:1],)),
@@ -99,18 +73,14 @@ TABLE_3: dict[str, Recipe | Lazy] = {
     "parcus-bilinear": _BILINEAR.vary(prototypes=(5,), l1=(1e-2,), l2=(1e-3,)),
     "parcus": PARCUS,
     # Our own rows, from the lecture.
-    "bow-logreg": Lazy("bags_of_words.NgramLogisticRegression", longest=1),
+    "bow-logreg": NgramLogisticRegression(longest=1),
     "boe-tfidf": _baseline(TfIdfSum, _BASELINE),
     "cnn": GridSearch(Cnn, _CNN | {"pooling": ("max", "mean"), "layers": (1, 2)}),
 }
 
 
-def _deciding_as_parcus(recipe: GridSearch) -> GridSearch:
-    return replace(recipe, thresholds=_THRESHOLDS, sentence_mask=True)
-
-
-# What the paper leaves unasked.
-VARIANTS: dict[str, Recipe | Lazy] = {
+# Variants for questions that the paper doesn't ask.
+VARIANTS: dict[str, Recipe] = {
     "parcus-small-validation": replace(PARCUS, validation="small"),
     "parcus-no-validation": replace(PARCUS, validation="none"),
     "nbow-small-validation": replace(_NBOW, validation="small"),
@@ -118,10 +88,10 @@ VARIANTS: dict[str, Recipe | Lazy] = {
     "parcus-no-mask": replace(PARCUS, sentence_mask=False),
     "parcus-argmax": replace(PARCUS, thresholds=(None,)),
     "parcus-no-mask-argmax": replace(PARCUS, sentence_mask=False, thresholds=(None,)),
-    "linear-mask-threshold": _deciding_as_parcus(_TOKEN_LINEAR),
-    "mlp-mask-threshold": _deciding_as_parcus(_MLP),
-    "nbow-mask-threshold": _deciding_as_parcus(_NBOW),
-    "nbow2-mask-threshold": _deciding_as_parcus(_NBOW2),
+    "linear-mask-threshold": _with_mask_and_threshold(_TOKEN_LINEAR),
+    "mlp-mask-threshold": _with_mask_and_threshold(_MLP),
+    "nbow-mask-threshold": _with_mask_and_threshold(_NBOW),
+    "nbow2-mask-threshold": _with_mask_and_threshold(_NBOW2),
     "parcus-half-highlights": replace(PARCUS, highlights="half"),
     "parcus-false-highlights": replace(PARCUS, highlights="false"),
     "parcus-xor-bias": PARCUS.vary(features=(FEATURES,), bias=(True,)),
@@ -130,34 +100,36 @@ VARIANTS: dict[str, Recipe | Lazy] = {
 _A_AND_N = PARCUS_FIXED | {"a": (2, 5, 10, 30, 100, 1000), "prototypes": (1, 3, 5, 10, 20, 50)}
 _BOOSTS = PARCUS_FIXED | {"boost": (1, 2, 5, 10, 30, 100)}
 _FIGURE_3 = PARCUS_FIXED | {"boost": (math.e,), "prototypes": (3,)}
-_WORDS = "word_lists.WordLists"
-INSPECTIONS: dict[str, Recipe | Lazy] = {
-    "a-versus-n": Lazy("sweep.Sweep", Parcus, _A_AND_N, _SHORT, **_RELEASED),
-    "boost-sweep": Lazy("sweep.Sweep", Parcus, _BOOSTS, _SHORT, **_RELEASED),
-    "prototype-words": Lazy(_WORDS, Parcus, _FIGURE_3, batch_size=8, **_RELEASED),
-    # For a small test set.
-    "prototype-words-rare": Lazy(_WORDS, Parcus, _FIGURE_3, batch_size=8, min_count=1, **_RELEASED),
-    "sample-words": Lazy(_WORDS, Parcus, _FIGURE_3, starts=1, min_count=1, **_RELEASED),
-    "cnn-filters": Lazy("word_lists.FilterNgrams", Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
-    "loss-probe": Lazy(
-        "sweep.LossProbe", Parcus, PARCUS_FIXED | {"epochs": (1, 5, 10)}, **_RELEASED
-    ),
+_WORD_LISTS = _as_released(WordLists(Parcus, _FIGURE_3, batch_size=8))
+# Model-written. Their vectors are stored with the weights, so that showing them needs no BERT.
+_COUPLES = (
+    "Alex came to the gala with her husband Chris.",
+    "Alex thanked his coach Chris after the match.",
+    "Alex sat next to Chris and his wife.",
+)
+_REVIEWS = (
+    "a wonderful film , with a superb cast .",
+    "the plot is dull and the acting is awful .",
+    "it is not bad at all .",
+)
+INSPECTIONS: dict[str, Recipe] = {
+    "a-versus-n": _as_released(Sweep(Parcus, _A_AND_N, _SHORT)),
+    "boost-sweep": _as_released(Sweep(Parcus, _BOOSTS, _SHORT)),
+    "prototype-words": _WORD_LISTS,
+    "prototype-words-rare": replace(_WORD_LISTS, min_count=1),  # for a small test set
+    "trained-spouse": _as_released(Trained(Parcus, PARCUS_GRID, _SHORT, sentences=_COUPLES)),
+    "trained-movies": _as_released(Trained(Parcus, PARCUS_GRID, _SHORT, sentences=_REVIEWS)),
+    "cnn-filters": FilterNgrams(Cnn, _CNN | {"epochs": (30,), "filters": (4,)}),
+    "loss-probe": _as_released(LossProbe(Parcus, PARCUS_FIXED | {"epochs": (1, 5, 10)})),
 }
 
-TEACHING: dict[str, Recipe | Lazy] = {
-    "babble-labble-training-only": Lazy(_BABBLE, training_only=True),
-    "babble-labble-full-training-only": Lazy(_BABBLE, final_classifier=True, training_only=True),
-    "loglinear-no-highlights": Lazy("loglinear.LogLinear", highlight_weights=(0,)),
+TEACHING: dict[str, Recipe] = {
+    "babble-labble-training-only": BabbleLabble(training_only=True),
+    "babble-labble-full-training-only": BabbleLabble(final_classifier=True, training_only=True),
+    "loglinear-no-highlights": LogLinear(highlight_weights=(0,)),
 }
 
-MODELS = Registry(TABLE_3 | VARIANTS | INSPECTIONS | TEACHING)
-
-
-def load_variants(path: Path) -> None:
-    """Runs a researcher's Python file, which puts its recipes into `MODELS`."""
-    if not path.is_file():
-        raise ValueError(f"variants_file must be a Python file, and there is no {path.absolute()}.")
-    runpy.run_path(str(path))
+MODELS = Registry(TABLE_3 | VARIANTS | INSPECTIONS | TEACHING, hooks.study_models)
 
 
 def inspection_of(model: str, inspection: str) -> str:
@@ -173,7 +145,7 @@ def inspection_of(model: str, inspection: str) -> str:
     }
     swept = {key: values for key, values in recipe.grid.items() if len(values) > 1}
     if ambiguous := [key for key in changes.keys() - swept.keys() if len(changes[key]) > 1]:
-        raise ValueError(f"{inspection!r} takes one value of {ambiguous}, and {model!r} has more.")
+        raise ValueError(f"{inspection!r} needs one value of {ambiguous}, but {model!r} has more.")
     name = f"{model}-{inspection}"
     MODELS[name] = replace(recipe, model=variant.model, grid=recipe.grid | changes | swept)
     return name

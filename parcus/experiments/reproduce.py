@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from parcus._utils.project import results_folder
 from parcus.data.registry import DATASETS
 from parcus.experiments.registry import MODELS
 from parcus.experiments.run import NAMING, Row, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
-from parcus.project import results_folder
 
 # On another processor, rounding can change which configuration wins, and so move one split's
 # score by several points. Losing the highlights moves it by more.

@@ -6,15 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from parcus._utils.devices import one_thread, resolve_device
+from parcus._utils.files import derive_seed, digest
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.registry import DATASETS
-from parcus.devices import one_thread, resolve_device
 from parcus.encoding.encoder import Layers, load_encoder
 from parcus.encoding.names import BERT
-from parcus.encoding.names import MINILM as MINILM  # notebook 09 names both its encoders from here
 from parcus.experiments.registry import MODELS, PROTOCOLS
 from parcus.experiments.trial import Recipe, Trial
-from parcus.files import derive_seed, digest
 
 Row = dict[str, Any]
 NAMING = ("dataset", "model", "train_size", "split", "seed", "protocol", "encoder")

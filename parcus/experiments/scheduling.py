@@ -12,8 +12,8 @@ from filelock import Timeout
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
+from parcus._utils.devices import resolve_device
 from parcus.data.registry import DATASETS
-from parcus.devices import resolve_device
 from parcus.encoding.cache import VectorCache
 from parcus.encoding.encoder import Encoder, load_encoder
 from parcus.experiments.origin import Origin, Origins
@@ -169,7 +169,9 @@ def _is_mismatched(task: _Task, origins: Origins) -> bool:
     run = task.run
     if run.own_data is None and run.dataset not in DATASETS:  # only the caller has it
         return True
-    return run.hash_settings() != task.settings or bool(origins.of(run).change_since(task.origin))
+    # A variant's own code is sent along with the task, but without its source text.
+    origin = origins.of(run)._replace(own_code=None)
+    return run.hash_settings() != task.settings or bool(origin.change_since(task.origin))
 
 
 def _execute(task: _Task, device: str) -> _Result:
@@ -184,6 +186,7 @@ def _execute(task: _Task, device: str) -> _Result:
             )
             warnings.warn(message, stacklevel=1)
     if origin.examples is None or (run.encoder and origin.encoder is None):
-        origin = Origins().of(run)  # the run has downloaded what was unknown
+        # The run has downloaded what was unknown.
+        origin = Origins().of(run)._replace(own_code=origin.own_code)
     notices = [x.category(str(x.message)) for x in caught if issubclass(x.category, UserWarning)]
     return _Result(task, "done", row | {"origin": origin._asdict()}, notices)

@@ -1,16 +1,19 @@
-"""Run rows on disk: one line of JSON a file. A stale row stays, beside the one that follows it."""
+"""Run rows on disk, one JSON file per run. A stale row is kept beside the one that replaces it."""
 
+import hashlib
 import json
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import safetensors.torch
 from filelock import BaseFileLock, FileLock
+from torch import Tensor
 
+from parcus._utils.files import digest, write_atomically
 from parcus.experiments.origin import OTHER_WEIGHTS, Origin, Origins
 from parcus.experiments.run import Row, Run
-from parcus.files import digest, write_atomically
 
 FORMAT = 1
 OTHER_SETTINGS = "its settings have changed"
@@ -21,19 +24,20 @@ class DamagedRowWarning(UserWarning):
 
 
 class Lookup(NamedTuple):
-    row: Row | None  # only a current one
-    stale: str = ""  # where there are only stale rows, why
+    row: Row | None  # None unless the row is current
+    stale: str = ""  # the reason, if there are only stale rows
+    is_verified: bool = True  # False for an old row that doesn't record all of its origin
 
 
 class RowStore:
-    """Judges rows by the code and data as it first sees them. After a change, make a new one."""
+    """Judges rows by the code and data as they first were. After a change, create a new store."""
 
     def __init__(self, results_dir: Path, origins: Origins | None = None) -> None:
         self.folder = results_dir.absolute() / "runs"
         self.origins = origins or Origins()
 
     def path(self, run: Run) -> Path:
-        """Of the run's first row. Later ones add to its name."""
+        """The path of the run's first row. Later rows add a suffix to its name."""
         name = f"{run.protocol}-{run.train_size}-{run.split}-{digest(run.identity())[:10]}.json"
         return self.folder / run.dataset / run.model / name
 
@@ -43,7 +47,7 @@ class RowStore:
         for row in self._rows(run, warn):
             change = self._change(run, row)
             if not change:
-                return Lookup(row | {"protocol": run.protocol})
+                return Lookup(row | {"protocol": run.protocol}, "", self._is_verified(run, row))
             stale = stale or change
         return Lookup(None, stale)
 
@@ -51,7 +55,7 @@ class RowStore:
         return self.find(run).row
 
     def read_stale(self, run: Run) -> Row | None:
-        """The run's first row, whatever made it."""
+        """The run's first row, even if it is stale."""
         return next(self._rows(run, warn=False), None)
 
     def has(self, run: Run) -> bool:
@@ -63,8 +67,14 @@ class RowStore:
             path = path.with_stem(f"{path.stem}-{digest(row.get('origin'))[:6]}")
         if path.exists() and not _holds_a_row(path):
             write_atomically(path.with_suffix(".damaged"), path.read_bytes())
+        if isinstance(weights := row.get("weights"), bytes):
+            row = row | {"weights": _weights_name(weights)}
+            write_atomically(path.with_name(row["weights"]), weights)
         record = {"format": FORMAT, **row, "checksum": digest(row)[:8]}
         write_atomically(path, json.dumps(record, ensure_ascii=False) + "\n")
+
+    def weights(self, run: Run, row: Row) -> dict[str, Tensor]:
+        return safetensors.torch.load(self.path(run).with_name(row["weights"]).read_bytes())
 
     def lock(self, run: Run) -> BaseFileLock:
         """The system releases it when its process dies."""
@@ -73,7 +83,7 @@ class RowStore:
         return FileLock(folder / self.path(run).stem)
 
     def _rows(self, run: Run, warn: bool) -> Iterator[Row]:
-        """Every row of this run, whatever made it. Mostly one of the very first is current."""
+        """Every row of this run, current or stale. The likeliest to be current come first."""
         first_paths = {self.path(same): same for same in [run, *run.equivalents]}
         for path, same in first_paths.items():
             if path.exists():
@@ -86,18 +96,23 @@ class RowStore:
             for path in sorted(others - later - {first}):  # other settings, seeds or encoders
                 yield from _row_of(same, path, warn=False)
 
+    def _is_verified(self, run: Run, row: Row) -> bool:
+        if "origin" not in row:
+            return False
+        return bool(row["origin"].get("own_code")) or not self.origins.of(run).own_code
+
     def _change(self, run: Run, row: Row) -> str:
         if row["settings"] != run.settings:
             if run.encoder_is_folder:  # its contents count as settings
                 return f"{OTHER_WEIGHTS}, or {OTHER_SETTINGS}"
             return OTHER_SETTINGS
-        if "origin" not in row:  # release 0.1 recorded none, so the row is unverified
+        if "origin" not in row:  # such a row counts, but is marked as unverified
             return ""
         return self.origins.of(run).change_since(Origin(**row["origin"]))
 
 
 def _row_of(run: Run, path: Path, warn: bool) -> Iterator[Row]:
-    """The file's row, if it is whole and of this run."""
+    """The file's row, if it is intact and belongs to this run."""
     try:
         row = _parse(path)
         if not run.name().items() <= row.items():
@@ -129,4 +144,12 @@ def _parse(path: Path) -> Row:
         raise RuntimeError(f"{path} has format {version}; we read up to {FORMAT}. Upgrade parcus.")
     if row.pop("checksum", None) != digest(row)[:8]:
         raise ValueError("its checksum doesn't match")
+    if name := row.get("weights"):
+        weights = path.with_name(name)
+        if not weights.is_file() or _weights_name(weights.read_bytes()) != name:
+            raise ValueError(f"its weights, {name}, are missing or changed")
     return row
+
+
+def _weights_name(weights: bytes) -> str:
+    return f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"

@@ -11,21 +11,22 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from parcus._utils.devices import resolve_device
+from parcus._utils.files import PathLike
+from parcus._utils.parameters import as_flag, as_list, as_whole
+from parcus._utils.project import results_folder
 from parcus.data.benchmark import Benchmark
 from parcus.data.registry import DATASETS
-from parcus.devices import resolve_device
 from parcus.encoding.names import BERT
 from parcus.experiments.origin import Origins
 from parcus.experiments.own_file import OwnFile, load_file
-from parcus.experiments.registry import MODELS, PROTOCOLS, load_variants
+from parcus.experiments.registry import MODELS, PROTOCOLS
 from parcus.experiments.run import NAMING, Run
 from parcus.experiments.scheduling import complete
 from parcus.experiments.store import Lookup, RowStore
-from parcus.files import PathLike
-from parcus.parameters import as_flag, as_list, as_whole
-from parcus.project import results_folder
+from parcus.experiments.variants import load_variants
 
-_OUTCOME = ("score", "validation", "chosen", "details", "metric", "verified")
+_OUTCOME = ("score", "validation", "chosen", "details", "decisions", "metric", "verified")
 COLUMNS = [*NAMING, "settings", "device", "seconds", *_OUTCOME]
 
 
@@ -34,11 +35,42 @@ class RowsWarning(UserWarning):
 
 
 class Study:
-    """Checks its parameters at once. Any may come as text, as papermill's `-p` passes them.
+    """A set of training runs: each model on each dataset, training size and split.
 
-    `datasets` are names, or paths of files that `read_examples` reads. `train_sizes` of None means
-    each dataset's usual sizes. The `results_dir` "reports" is the project's own; any other is
-    taken from the current folder. `variants_file` is a Python file that adds to `MODELS`.
+    The parameters are checked at once. Any of them may be a string, as papermill's `-p` passes it.
+
+    Parameters
+    ----------
+    datasets : str, path or list of them
+        Names in `DATASETS`, or paths of files that `read_examples` can read.
+    models : str or list of str
+        Names in `MODELS`.
+    train_sizes : int or list of int, optional
+        Numbers of training examples. By default, each dataset's usual sizes.
+    splits : int, default=10
+        The number of random training sets per size.
+    seed : int, default=0
+        Determines the training sets and the starting weights.
+    protocol : {"paper", "cpu"}, default="paper"
+        "cpu" trains the costly models for 100 epochs instead of 500.
+    encoder : str or path, default="google-bert/bert-base-uncased"
+        A Hugging Face model's name, or a folder.
+    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+        Where to train.
+    results_dir : str or path, default="reports"
+        The folder of the rows. "reports" is the project's own.
+    scheduler : str or int, optional
+        The address of a Dask scheduler, or a number of local Dask workers.
+    train : bool, default=False
+        Whether `rows` trains the runs that are missing or stale.
+    variants_file : str or path, optional
+        A Python file that adds your own recipes to `MODELS`.
+
+    Examples
+    --------
+    >>> study = Study("spouse", ["parcus", "nbow"], train_sizes=10, splits=3)
+    >>> len(study.rows())
+    6
     """
 
     def __init__(
@@ -59,7 +91,7 @@ class Study:
         if variants_file:
             load_variants(Path(variants_file).expanduser())
         self._sources = _sources(datasets)
-        self.datasets = list(self._sources)  # a file goes by its name
+        self.datasets = list(self._sources)  # a file is known by its file name
         self.models = known_models(models)
         sizes = [as_whole("train_sizes", size, 2) for size in as_list(train_sizes)]
         self.train_sizes = sorted(set(sizes)) or None
@@ -88,18 +120,33 @@ class Study:
         return cls(**{name: parameters[name] for name in names if name in parameters} | fixed)
 
     def but(self, **changes: Any) -> "Study":
-        """The same study with these parameters changed."""
+        """Copy the study with some parameters changed.
+
+        Parameters
+        ----------
+        **changes
+            Any parameters of `Study`.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> Study("spouse", "parcus").but(splits=3).splits
+        3
+        """
         parameters = vars(self) | {"datasets": list(self._sources.values())}
         if isinstance(name := changes.get("datasets"), str):
             changes["datasets"] = self._sources.get(name, name)
         return Study.from_parameters(parameters, **changes)
 
     def usual_size(self, dataset: str, near: int) -> int:
-        """The nearest of the sizes that the dataset allows by default."""
+        """The dataset's default training size that is nearest to `near`."""
         return min(self.benchmark(dataset).sizes, key=lambda size: abs(size - near))
 
     def at_one_size(self, near: int) -> list["Study"]:
-        """A study a dataset. Where no size was asked for, it takes its usual one nearest `near`."""
+        """One study per dataset. Without `train_sizes`, it has the usual size nearest to `near`."""
         if self.train_sizes and len(self.train_sizes) > 1:
             raise ValueError(f"This takes one training size, not {self.train_sizes}.")
         return [
@@ -144,18 +191,43 @@ class Study:
         ]
 
     def rows(self, progress: bool = True, warn: bool = True) -> pd.DataFrame:
-        """The current rows, after training the missing and stale ones if `train` is true.
+        """Read the current rows, after training the missing and stale ones if `train` is true.
 
-        `warn=False` is for callers who themselves say what is stale or missing.
+        Parameters
+        ----------
+        progress : bool, default=True
+            Whether training shows a progress bar.
+        warn : bool, default=True
+            Whether stale or unverified rows give a `RowsWarning`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One line per run, with its test `score`, `validation` score and `chosen` configuration.
+
+        Examples
+        --------
+        >>> Study("spouse", "regexp").rows().score.round(1).tolist()
+        [40.5]
         """
         return rows_of([self], progress, warn)
 
     def missing(self) -> list[Run]:
-        """The runs without a current row."""
+        """List the runs that have no current row.
+
+        Returns
+        -------
+        list of Run
+
+        Examples
+        --------
+        >>> Study("spouse", "regexp").missing()
+        []
+        """
         return [run for run, lookup in self.look_up().items() if not lookup.row]
 
     def look_up(self, origins: Origins | None = None) -> dict[Run, Lookup]:
-        """Looks at the rows anew, and without `origins` also at the code and the data."""
+        """Read the rows again. Without `origins`, also examine the code and the data again."""
         self.store = RowStore(self.results_dir, origins)
         self.lookups = {run: self.store.find(run) for run in self.runs()}
         return self.lookups
@@ -165,7 +237,7 @@ class Study:
 
 
 def rows_of(studies: Sequence[Study], progress: bool = True, warn: bool = True) -> pd.DataFrame:
-    """`Study.rows` for several at once. A run that several of them name comes once."""
+    """`Study.rows` for several at once. A run that several of them name is listed once."""
     origins = Origins()
     rows = {}
     for study in studies:
@@ -173,9 +245,9 @@ def rows_of(studies: Sequence[Study], progress: bool = True, warn: bool = True) 
         if study.train and not all(lookup.row for lookup in lookups.values()):
             complete(list(lookups), study.store, study.device, study.scheduler, progress)
             lookups.update({run: study.store.find(run, warn=False) for run in lookups})
-        for run, (row, _) in lookups.items():
+        for run, (row, _, is_verified) in lookups.items():
             if row:
-                rows[run] = row | {"metric": run.benchmark.metric_name, "verified": "origin" in row}
+                rows[run] = row | {"metric": run.benchmark.metric_name, "verified": is_verified}
     if warn:
         for notice in Progress.of(studies).notices():
             warnings.warn(notice, RowsWarning, stacklevel=3)
@@ -197,17 +269,17 @@ class Progress(NamedTuple):
         lookups: dict[Run, Lookup] = {}
         for study in studies:
             lookups |= study.look_up(origins) if study.lookups is None else study.lookups
-        rows = {run: row for run, (row, _) in lookups.items() if row}
+        rows = {run: lookup.row for run, lookup in lookups.items() if lookup.row}
         stale = defaultdict(list)
-        for run, (_, cause) in lookups.items():
-            if cause:
-                stale[cause].append(run)
+        for run, lookup in lookups.items():
+            if lookup.stale:
+                stale[lookup.stale].append(run)
         return cls(
             done=len(rows),
             asked=len(lookups),
             core_minutes=sum(row["seconds"] for row in rows.values()) / 60,
             stale=dict(stale),
-            unverified=[run for run, row in rows.items() if "origin" not in row],
+            unverified=[run for run in rows if not lookups[run].is_verified],
             folders=list(dict.fromkeys(study.store.folder for study in studies)),
         )
 
@@ -218,8 +290,8 @@ class Progress(NamedTuple):
         ]
         if self.unverified:
             notices.append(
-                f"{_count(self.unverified)} unverified ({_names(self.unverified)}): rows of "
-                "release 0.1 don't say which code made them. To check, train into another folder."
+                f"{_count(self.unverified)} unverified ({_names(self.unverified)}): these "
+                "rows don't record which code made them. To check them, train into another folder."
             )
         if self.asked and not self.done and not self.stale:
             notices.append(
@@ -262,8 +334,9 @@ def _sources(datasets: PathLike | Sequence[PathLike]) -> dict[str, str | Path]:
         path = Path(str(given)).expanduser().absolute()
         if not os.path.isfile(path):
             raise ValueError(
-                f"Unknown datasets: {datasets if given is None else given!r} is no dataset's name, "
-                f"and there is no file {path}. Valid values: {', '.join(DATASETS)}, or a path."
+                f"Unknown datasets: {datasets if given is None else given!r} is not the name of a "
+                f"dataset, and there is no file {path}. Valid values: {', '.join(DATASETS)}, or "
+                "a path."
             )
         if path.name in DATASETS or sources.setdefault(path.name, path) != path:
             raise ValueError(f"Another dataset is called {path.name!r} too. Rename {path}.")

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import safetensors.torch
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
@@ -36,9 +37,12 @@ class Outcome:
     # The predicted classes behind `score`, and those of the best run: models × test texts.
     decisions: Tensor | None = field(default=None, compare=False)
     best_run_decisions: Tensor | None = field(default=None, compare=False)
+    weights: dict[str, Tensor] | None = field(default=None, compare=False)  # stored beside the row
 
     def recorded(self, trial: "Trial") -> dict[str, Any]:
         record = {x.name: getattr(self, x.name) for x in fields(self) if x.compare}
+        if self.weights:
+            record["weights"] = safetensors.torch.save(self.weights)
         if self.decisions is not None and trial.benchmark.metric == "f1":
             labels = labels_of(trial.parts.test)
             record["decisions"] = {

@@ -1,86 +1,90 @@
-"""How far our cells of Table 3 lie from the paper's, in the paper's standard deviations."""
-
-from collections.abc import Sequence
+"""How far our cells of Table 3 lie from the paper's, under both ways of scoring PARCUS."""
 
 import pandas as pd
 
-from parcus.report.names import title
+from parcus.report.names import IN_TABLE, title
 from parcus.report.paper import figure_of, paper_table
-from parcus.report.statistics import one_decimal, signed
-from parcus.report.tables import KEYS, as_winners, detail, mean_and_deviation
+from parcus.report.statistics import one_decimal
+from parcus.report.tables import KEYS, detail, mean_and_deviation
 
-AGREES, FAR = 1, 2  # standard deviations
+AGREES, FAR = 1, 2  # in the paper's standard deviations
+STATED, RELEASED = "Ours, retrained", "Ours, as the released code scores"
+
+
+def as_released(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows as the released code scores them.
+
+    PARCUS and its ablations get the score of their best run on validation, without retraining.
+    The baselines keep the mean of their retrainings.
+    """
+    best_run = detail(rows, "winner").where(rows.model.str.startswith("parcus"))
+    decisions = [
+        stored | {"reported": stored["best_run"]} if swap and isinstance(stored, dict) else stored
+        for stored, swap in zip(rows.decisions, best_run.notna(), strict=True)
+    ]
+    return rows.assign(score=best_run.fillna(rows.score), decisions=decisions)
 
 
 def distances(rows: pd.DataFrame) -> pd.DataFrame:
-    """The cells that both have, in the paper's order. `winner` is scored without retraining."""
-    ours = rows.assign(winner=detail(rows, "winner")).groupby(KEYS)
-    means = ours.agg(
-        score=("score", "mean"),
-        deviation=("score", "std"),
-        splits=("score", "count"),
-        winner=("winner", "mean"),
-    )
+    """The cells that we ran and for which the paper gives a standard deviation, in its order."""
+    means = rows.groupby(KEYS).score.agg(score="mean", deviation="std", splits="count")
     cells = paper_table().dropna(subset="paper_std").merge(means.reset_index(), on=KEYS)
-    distance = (cells.score - cells.paper_mean) / cells.paper_std
-    return cells.assign(distance=distance, agrees=distance.abs() <= AGREES)
-
-
-def handicap(rows: pd.DataFrame, dataset: str, rival: str, sizes: Sequence[int]) -> float:
-    """A rival's largest shortfall in these cells, if that is far under the paper's figure.
-
-    A variant of PARCUS is no rival: it shares its code, and so its shortfalls, with PARCUS.
-    """
-    if rival.startswith("parcus"):
-        return 0.0
-    is_compared = (rows.dataset == dataset) & (rows.model == rival) & rows.train_size.isin(sizes)
-    cells = distances(rows[is_compared])
-    far_under = cells[cells.distance < -FAR]
-    return max(far_under.paper_mean - far_under.score, default=0.0)
-
-
-def summary(rows: pd.DataFrame) -> str:
-    runs = rows[rows.model == "parcus"]
-    cells, winners = distances(runs), distances(as_winners(runs))
-    if cells.empty:
-        return "No cell of `parcus` that the paper reports was run with these parameters."
-    text = (
-        "Our PARCUS lands within one of the paper's standard deviations in "
-        f"**{cells.agrees.sum()} of {len(cells)} cells** "
-        f"({winners.agrees.sum()} if scored as the authors' code does, without retraining)."
+    gap = cells.score - cells.paper_mean
+    return cells.assign(
+        gap=gap, distance=gap / cells.paper_std, agrees=gap.abs() <= cells.paper_std
     )
-    if short := (cells.splits < 10).sum():
-        text += f" In {short} of the {len(cells)}, we ran fewer than ten training sets."
-    return text
 
 
 def side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
-    """PARCUS in the paper, and retrained."""
+    """PARCUS in the paper and here. A tick marks a mean within one of the paper's deviations."""
+    runs = rows[rows.model == "parcus"]
+
+    def written(cells: pd.DataFrame) -> list[str]:
+        return [
+            f"{mean_and_deviation(cell.score, cell.deviation)} {'✓' if cell.agrees else '✗'}"
+            for cell in cells.itertuples()
+        ]
+
+    cells = distances(runs)
     return pd.DataFrame(
         {
-            "Task, training texts": f"{title(cell.dataset)} {cell.train_size}",
-            "The paper": figure_of(cell),
-            "Ours": mean_and_deviation(cell.score, cell.deviation),
-            "Agrees": "✓ yes" if cell.agrees else "✗ no",
+            "Task, training texts": [
+                f"{title(x.dataset)} {x.train_size}" for x in cells.itertuples()
+            ],
+            "The paper": [figure_of(cell) for _, cell in cells.iterrows()],
+            STATED: written(cells),
+            RELEASED: written(distances(as_released(runs))),
         }
-        for _, cell in distances(rows[rows.model == "parcus"]).iterrows()
     )
 
 
-def shortfalls(rows: pd.DataFrame) -> pd.DataFrame:
-    """The cells where PARCUS is too low to agree, and what its runs say of the cause."""
-    runs = rows[rows.model == "parcus"]
-    lines = []
-    for _, cell in distances(runs).query("distance < 0 and not agrees").iterrows():
-        splits = runs[(runs.dataset == cell.dataset) & (runs.train_size == cell.train_size)]
-        at_higher_threshold = sum(chosen["threshold"] == 0.55 for chosen in splits.chosen)
-        lines.append(
-            {
-                "cell": f"{title(cell.dataset)} {cell.train_size}",
-                "the paper": figure_of(cell),
-                "ours": one_decimal(cell.score),
-                "winner − retrained": signed(detail(splits, "winner") - splits.score),
-                "threshold 0.55": f"{at_higher_threshold} of {len(splits)}",
-            }
-        )
-    return pd.DataFrame(lines)
+def by_model(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each model's mean difference from the paper in points, and how many of its cells agree."""
+    stated, released = distances(rows), distances(as_released(rows))
+
+    def written(cells: pd.DataFrame) -> str:
+        return f"{one_decimal(cells.gap.mean(), '+')} ({cells.agrees.sum()} of {len(cells)})"
+
+    return pd.DataFrame(
+        {
+            "Task": title(str(dataset)),
+            "Model": IN_TABLE[str(model)],
+            STATED: written(cells),
+            RELEASED: written(released.loc[cells.index]) if "parcus" in str(model) else "the same",
+        }
+        for (dataset, model), cells in stated.groupby(["dataset", "model"], sort=False)
+    )
+
+
+def far_cells(rows: pd.DataFrame) -> pd.DataFrame:
+    """The cells that are more than two of the paper's standard deviations from its mean."""
+    cells = distances(rows).assign(released=distances(as_released(rows)).score)
+    return pd.DataFrame(
+        {
+            "Cell": f"{IN_TABLE[cell.model]}, {title(cell.dataset)} {cell.train_size}",
+            "The paper": figure_of(cell),
+            STATED: f"{one_decimal(cell.score)} ({cell.splits})",
+            RELEASED: one_decimal(cell.released),
+        }
+        for _, cell in cells[cells.distance.abs() > FAR].iterrows()
+    )

@@ -7,12 +7,12 @@ import pandas as pd
 from parcus.data.registry import DATASETS
 from parcus.experiments.registry import TABLE_3
 from parcus.experiments.study import Study, rows_of
-from parcus.report.agreement import handicap
+from parcus.report.agreement import as_released
 from parcus.report.names import IN_SENTENCE, title
 from parcus.report.paper import PAPERS_DATASETS, paper_table
-from parcus.report.statistics import MIN_SPLITS, Interval, at, paired, scores
-from parcus.report.tables import as_winners, records
-from parcus.report.verdicts import SMALLEST_EFFECT, Claim, Comparison, judge
+from parcus.report.statistics import MIN_SPLITS, Interval, by_split, cell, interval, paired
+from parcus.report.tables import sweep_cells
+from parcus.report.verdicts import SMALLEST_EFFECT, Claim, Comparison, judge, marked
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
@@ -30,17 +30,29 @@ def studies(base: Study) -> list[Study]:
 
 
 def lead(rows: pd.DataFrame, dataset: str, first: str, second: str) -> Comparison:
-    """Sizes within a split share examples, so they are averaged first: one value a split."""
-    differences = paired(rows, dataset, first, second)
-    differences = differences.loc[:, differences.count() >= MIN_SPLITS].dropna()
-    sizes = [int(size) for size in differences.columns]
+    """The sizes within a split share examples, so they are averaged into one value per split."""
+    counts = paired(rows, dataset, first, second).count()
+    sizes = [int(size) for size in counts.index if counts[size] >= MIN_SPLITS]
     sentence = f"{IN_SENTENCE[first]} scores {{gap}} {IN_SENTENCE[second]}"
-    if tuple(sizes) == DATASETS[dataset].sizes:
-        sentence += ", averaged over all sizes"
-    elif sizes:
-        sentence += f", with {_listed(sizes)} examples"
-    interval = Interval.of(differences.mean(axis=1))
-    return Comparison(sentence, interval, handicap(rows, dataset, second, sizes))
+    if not sizes:
+        return Comparison(sentence, Interval.of([]))
+    is_complete = tuple(sizes) == DATASETS[dataset].sizes
+    sentence += ", averaged over all sizes" if is_complete else f", with {_listed(sizes)} examples"
+    gaps = [_gap(rows, dataset, first, second, size) for size in sizes]
+    return Comparison(sentence, interval(_mean(gaps)))
+
+
+def above_figure(scores: pd.DataFrame, figure: float) -> Interval:
+    """Against a published score. It comes from the same test set, so only the splits vary."""
+    return Interval.of(scores[0] - figure)
+
+
+def _gap(rows: pd.DataFrame, dataset: str, first: str, second: str, size: int) -> pd.DataFrame:
+    return cell(rows, dataset, first, size) - cell(rows, dataset, second, size)
+
+
+def _mean(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return sum(tables[1:], tables[0]) / len(tables)
 
 
 def _listed(sizes: Sequence[int]) -> str:
@@ -63,13 +75,14 @@ def against_baselines(rows: pd.DataFrame) -> Iterator[Claim]:
     yield from _on_each_dataset(rows, name, RESULTS, "parcus", "bert-finetune")
 
     for dataset in PAPERS_DATASETS:
-        least, *_, most = DATASETS[dataset].sizes
-        leads = [paired(rows, dataset, "parcus", other) for other in FROZEN_BASELINES]
-        changes = pd.concat([at(x, least) - at(x, most) for x in leads], axis=1).dropna()
-        sentence = f"its mean lead with {least} examples stands {{gap}} its lead with {most}"
-        comparison = Comparison(sentence, Interval.of(changes.mean(axis=1)))
+        smallest, *_, largest = DATASETS[dataset].sizes
+        early, late = (
+            _mean([_gap(rows, dataset, "parcus", other, size) for other in FROZEN_BASELINES])
+            for size in (smallest, largest)
+        )
+        sentence = f"its mean lead with {smallest} examples is {{gap}} its lead with {largest}"
         name = f"PARCUS's lead is largest when data is scarce on {title(dataset)}"
-        yield Claim(name, RESULTS, [comparison])
+        yield Claim(name, RESULTS, [Comparison(sentence, interval(early - late))])
 
     svm = lead(rows[rows.train_size <= 20], "movies", "parcus", "svm-rationales")
     yield Claim("With few reviews, PARCUS beats the SVM that uses rationales", RESULTS, [svm])
@@ -79,18 +92,12 @@ def against_baselines(rows: pd.DataFrame) -> Iterator[Claim]:
 
 
 def on_data_needed(rows: pd.DataFrame) -> Iterator[Claim]:
-    def cell(model: str, size: int) -> pd.Series:
-        return at(scores(rows, "spouse", model), size)
-
     def gap(size: int, rival: str, rival_size: int) -> Comparison:
+        ours, theirs = cell(rows, "spouse", "parcus", size), cell(rows, "spouse", rival, rival_size)
         sentence = f"PARCUS with {size} examples scores {{gap}} {IN_SENTENCE[rival]}"
-        if not rival_size:  # untrained, so one score for all splits
-            return Comparison(sentence, Interval.of(cell("parcus", size) - cell(rival, 0).mean()))
-        return Comparison(
-            f"{sentence} with {rival_size:,}",
-            Interval.of(cell("parcus", size) - cell(rival, rival_size)),
-            handicap(rows, "spouse", rival, [rival_size]),
-        )
+        if not rival_size:  # an untrained rival has the same score in every split
+            return Comparison(sentence, interval(ours - theirs.mean()))
+        return Comparison(f"{sentence} with {rival_size:,}", interval(ours - theirs))
 
     gaps = [gap(10, rival, 300) for rival in (*FROZEN_BASELINES, "bert-finetune")]
     most = len(gaps) // 2 + 1
@@ -104,27 +111,29 @@ def on_data_needed(rows: pd.DataFrame) -> Iterator[Claim]:
 
     [quoted] = paper_table().query("model == 'babble-labble'").paper_mean
     sentence = f"PARCUS without highlights scores {{gap}} the {quoted} that the paper quotes"
-    comparison = Comparison(sentence, Interval.of(cell("parcus-no-highlights", 300) - quoted))
+    ours = cell(rows, "spouse", "parcus-no-highlights", 300)
+    comparison = Comparison(sentence, above_figure(ours, quoted))
     name = "300 SPOUSE examples without highlights come close to Babble Labble"
     yield Claim(name, RESULTS, [comparison], CLOSE)
 
 
 def on_highlights(rows: pd.DataFrame) -> Iterator[Claim]:
     for dataset in PAPERS_DATASETS:
-        least, *_, most = DATASETS[dataset].sizes
-        gains = paired(rows, dataset, "parcus", "parcus-no-highlights")
+        smallest, *_, largest = DATASETS[dataset].sizes
+        early = _gap(rows, dataset, "parcus", "parcus-no-highlights", smallest)
+        late = _gap(rows, dataset, "parcus", "parcus-no-highlights", largest)
         comparisons = {
             "Highlights help when data is scarce": Comparison(
-                f"PARCUS scores {{gap}} PARCUS without highlights, with {least} examples",
-                Interval.of(at(gains, least)),
+                f"PARCUS scores {{gap}} PARCUS without highlights, with {smallest} examples",
+                interval(early),
             ),
             "The gain from highlights fades with more data": Comparison(
-                f"the gain with {least} examples stands {{gap}} the gain with {most}",
-                Interval.of(at(gains, least) - at(gains, most)),
+                f"the gain with {smallest} examples is {{gap}} the gain with {largest}",
+                interval(early - late),
             ),
             "At the largest size, highlights hurt": Comparison(
-                f"PARCUS without highlights scores {{gap}} PARCUS, with {most} examples",
-                Interval.of(-at(gains, most)),
+                f"PARCUS without highlights scores {{gap}} PARCUS, with {largest} examples",
+                interval(-late),
             ),
         }
         for name, comparison in comparisons.items():
@@ -147,22 +156,21 @@ def on_ablations(rows: pd.DataFrame) -> Iterator[Claim]:
 
 
 def on_a_and_n(rows: pd.DataFrame) -> Iterator[Claim]:
-    cells = records(rows, "cells").reindex(columns=["split", "a", "prototypes", "score"])
+    """The paper searches N of 5 and 10, and a up to 100. Larger values are our own questions."""
+    cells = sweep_cells(rows[rows.model == "a-versus-n"], "a", "prototypes")
 
-    def gap(first: pd.Series, second: pd.Series) -> Interval:
-        """Between two regions of the grid."""
-        means = [cells[region].groupby("split").score.mean() for region in (first, second)]
-        return Interval.of(means[0] - means[1])
+    def region(a_values: Sequence[int], prototypes: Sequence[int]) -> pd.DataFrame:
+        return by_split(cells[cells.a.isin(a_values) & cells.prototypes.isin(prototypes)])
 
-    one, many = cells.prototypes == 1, cells.prototypes >= 5
-    # The paper's "large a" is at most the 100 that it searches. Going further is our question.
     for a, section in ((100, HEATMAP), (1000, NO_SECTION)):
-        interval = gap(many & (cells.a == a), one & (cells.a == a))
-        comparison = Comparison("five or more prototypes score {gap} one", interval)
+        gap = interval(region([a], [5, 10]) - region([a], [1]))
+        comparison = Comparison("5 or 10 prototypes score {gap} one", gap)
         yield Claim(f"At a = {a:,}, one prototype is too few", section, [comparison])
-    sentence = "an a of 100 or more scores {gap} one of 5 or less, with five or more prototypes"
-    comparison = Comparison(sentence, gap(many & (cells.a >= 100), many & (cells.a <= 5)))
-    yield Claim("With enough prototypes, a larger a helps", HEATMAP, [comparison])
+    for prototypes, section in (((5, 10), HEATMAP), ((20, 50), NO_SECTION)):
+        gap = interval(region([100, 1000], prototypes) - region([2, 5], prototypes))
+        comparison = Comparison("an a of 100 or 1,000 scores {gap} an a of 2 or 5", gap)
+        name = f"With {prototypes[0]} or {prototypes[1]} prototypes, a larger a helps"
+        yield Claim(name, section, [comparison])
 
 
 def on_words(rows: pd.DataFrame) -> Iterator[Claim]:
@@ -177,7 +185,7 @@ def on_words(rows: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("The top words on SPOUSE are about marriage", WORDS, top, bar=5)
     nearest = count("in_section_4_5", "its ten nearest words are in the paper's list")
     yield Claim("A prototype, or its opposite, lies among such words", WORDS, nearest, bar=5)
-    new = count("apt_and_never_highlighted", "our top ten are the paper's and never highlighted")
+    new = count("new_marriage_words", "our top ten are the paper's and never highlighted")
     yield Claim("Some top words about marriage were never highlighted", WORDS, new, bar=1)
 
 
@@ -197,14 +205,20 @@ def of_group(base: Study, group: str) -> pd.DataFrame:
     return judged[judged.group == group]
 
 
-def changed_by_winners(rows: pd.DataFrame) -> pd.DataFrame:
-    """The verdicts that differ without retraining."""
-    ours, theirs = all_claims(rows), all_claims(as_winners(rows))
-    theirs["evidence"] += "\nWith retraining, the verdict is “" + ours.verdict + "”."
-    return theirs[ours.verdict != theirs.verdict]
+def changed_by_scoring(rows: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame:
+    """The claims whose verdict would differ if PARCUS were scored as in the released code."""
+    released = all_claims(as_released(rows))
+    table = pd.DataFrame(
+        {
+            "Claim": judged.claim,
+            "Our verdict": judged.verdict.map(marked),
+            "With the released code's scoring": released.verdict.map(marked),
+        }
+    )
+    return table[judged.verdict != released.verdict]
 
 
 def to_csv(judged: pd.DataFrame) -> str:
-    columns = ["claim", "verdict", "evidence", "source", "p", "group", "section", "holm_verdict"]
+    columns = ["claim", "verdict", "evidence", "source", "p", "group", "section"]
     table = judged.assign(evidence=judged.evidence.str.replace("\n", " "))[columns]
     return table.to_csv(index=False, lineterminator="\n", float_format="%.2g")

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from parcus._utils.escaping import for_plot
 from parcus.data.registry import DATASETS
-from parcus.escaping import for_plot
 from parcus.report.agreement import AGREES, distances
 from parcus.report.names import IN_TABLE, title
 from parcus.report.paper import paper_table
@@ -24,7 +24,7 @@ def learning_curves(
     paper: Collection[str] | None = None,
     names: Mapping[str, str] = IN_TABLE,
 ) -> Figure | None:
-    """Our means with 95% intervals, and dashed the paper's for the models in `paper` (or all)."""
+    """Our means with 95% intervals. The paper's are dashed, for `paper` or for all models."""
     rows = rows[rows.model.isin(models) & (rows.train_size > 0)]
     datasets = rows.dataset.unique().tolist()
     datasets.sort(key=[*DATASETS, *datasets].index)
@@ -50,7 +50,7 @@ def learning_curves(
 
     keys = {for_plot(names.get(model, model)): lines[model] for model in models if model in lines}
     if statuses := set(pd.concat(dashed).status):
-        note = " (some pieced together)" if "reconstructed" in statuses else ""
+        note = " (some reconstructed)" if "reconstructed" in statuses else ""
         keys[f"the paper's figures{note}"] = Line2D([], [], linestyle="--", color=GREY)
     characters_across = 45 if len(datasets) == 1 else 90
     columns = max(1, characters_across // (5 + max(map(len, keys))))
@@ -59,7 +59,7 @@ def learning_curves(
 
 
 def against_the_paper(rows: pd.DataFrame) -> Figure | None:
-    """Table 3 at a glance: each cell's distance from the paper's, a line a model."""
+    """Table 3 at a glance: each cell's distance from the paper's, one line per model."""
     cells = distances(rows)
     if cells.empty:
         return None

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from parcus.escaping import for_plot
+from parcus._utils.escaping import for_plot
 from parcus.models.parcus import Parcus, gate
 from parcus.report.proposition import BIN_CENTRES, gap, mean_gate
 from parcus.report.style import BLUE, GREY, ORANGE, panels

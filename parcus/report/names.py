@@ -15,24 +15,24 @@ GROUPS = {
     },
     "Baselines on frozen vectors": {
         "linear": ("Linear, token by token", "the linear model"),
-        "mlp": ("Perceptron, token by token", "the perceptron"),
-        "mlp-highlights": ("Perceptron with highlights", "the perceptron with highlights"),
-        "nbow": ("Mean vector", "the model on the mean vector"),
-        "nbow2": ("Weighted mean vector", "the model on the weighted mean vector"),
+        "mlp": ("MLP, token by token", "the MLP"),
+        "mlp-highlights": ("MLP with highlights", "the MLP with highlights"),
+        "nbow": ("Mean vector (NBOW)", "NBOW"),
+        "nbow2": ("Weighted mean vector (NBOW2)", "NBOW2"),
         "dan": ("Deep averaging network", "the deep averaging network"),
     },
     "Other systems": {
         "bert-finetune": ("Fine-tuned BERT", "fine-tuned BERT"),
         "regexp": ("Regular expression", "the regular expression"),
         "regexp-masked": ("Regular expression, masked", "the masked regular expression"),
-        "ngram-logreg": ("Regression on n-grams", "the regression on n-grams"),
+        "ngram-logreg": ("Logistic regression on n-grams", "the logistic regression on n-grams"),
         "svm-rationales": ("SVM with highlights", "the SVM with highlights"),
         "loglinear-rationales": ("Log-linear with highlights", "the log-linear model"),
         "babble-labble": ("Babble Labble's rules", "Babble Labble's rules"),
         "babble-labble-full": ("Babble Labble in full", "Babble Labble in full"),
     },
     "Not in the paper": {
-        "bow-logreg": ("Regression on words", "the regression on words"),
+        "bow-logreg": ("Logistic regression on words", "the logistic regression on words"),
         "boe-tfidf": ("Sum weighted by tf-idf", "the sum weighted by tf-idf"),
         "cnn": ("Convolutional network", "the convolutional network"),
     },
@@ -49,5 +49,5 @@ def grouped(models: list[str]) -> dict[str, list[str]]:
 
 
 def title(dataset: str) -> str:
-    """A user's file goes by its name."""
+    """A user's file is known by its file name."""
     return DATASETS[dataset].title if dataset in DATASETS else dataset

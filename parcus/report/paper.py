@@ -19,7 +19,7 @@ MARKS = {"quoted": " †", "reconstructed": " ‡"}
 
 
 def figure_of(cell: pd.Series) -> str:
-    """A line of `paper_table`: its mean and deviation, marked if it is pieced together."""
+    """A line of `paper_table`: its mean and standard deviation, with its status mark."""
     return f"{cell.paper_mean:.1f} ± {cell.paper_std:.1f}{MARKS.get(cell.status, '')}"
 
 

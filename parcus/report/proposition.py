@@ -6,8 +6,8 @@ import torch
 from scipy.integrate import quad
 from torch import Tensor
 
+from parcus._utils.parameters import as_list
 from parcus.models.parcus import gate
-from parcus.parameters import as_list
 
 BIN_CENTRES = torch.linspace(-0.99, 0.99, 100, dtype=torch.float64)  # of the recorded histograms
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, overload
 
 import pandas as pd
 
+from parcus._utils.escaping import Cell, for_markdown, for_spreadsheet
 from parcus.data.registry import DATASETS
-from parcus.escaping import Cell, for_markdown, for_spreadsheet
 from parcus.experiments.study import Study
 from parcus.report.latex import latex_table
 from parcus.report.names import IN_TABLE, grouped, title
@@ -16,23 +16,23 @@ from parcus.report.statistics import one_decimal
 KEYS = ["dataset", "model", "train_size"]
 CSV_COLUMNS = [*KEYS, "protocol", "n_splits", "mean", "std", "paper_mean", "paper_std", "status"]
 _SCORES = (
-    "Test scores in percent: mean ± standard deviation over the training sets, and (their number). "
-    "“Not run” could be run, and “n/a” can't: the model doesn't take that size."
+    "Test scores in percent: the mean ± the standard deviation over the training sets, with their "
+    "number in parentheses. A cell says n/a if the model doesn't take that size."
 )
 _STATUS_NOTES = {
-    "quoted": "† The paper quotes it from earlier work.",
-    "reconstructed": "‡ Pieced together from our copy of the paper, where it isn't printed whole.",
-    "illegible": "“Illegible” cells can't be read in our copy.",
+    "quoted": "† The paper quotes this figure from earlier work.",
+    "reconstructed": "‡ Reconstructed from our copy of the paper, where the table is incomplete.",
+    "illegible": "Cells marked illegible can't be read in our copy.",
 }
 _MODEL_NOTES = {
     "parcus-bilinear": "Bilinear similarity has a smaller grid than the paper's: five prototypes, "
     "and one value of each penalty.",
-    "mlp-highlights": "The perceptron with highlights has 16 hidden units, where the paper tries "
-    "three sizes.",
+    "mlp-highlights": "The MLP with highlights has 16 hidden units, where the paper tries "
+    "several sizes.",
     "bert-finetune": "Fine-tuned BERT has one configuration, where the paper has a grid.",
-    "babble-labble": "For Babble Labble the size counts explanations.",
+    "babble-labble": "For Babble Labble, the size is the number of explanations.",
 }
-_CPU_NOTE = "This is the quick `cpu` protocol: the costly models train for 100 epochs, not 500."
+_CPU_NOTE = "This is the quick cpu protocol: the costly models train for 100 epochs, not 500."
 
 
 @overload
@@ -44,9 +44,28 @@ def table3(
 def table3(
     study: Study, rows: pd.DataFrame | None = None, *, format: str = "dataframe"
 ) -> pd.DataFrame | str:
-    """A line for every cell of the study, run or not, beside the paper's figures.
+    """Build Table 3 for a study, with the paper's figures beside ours.
 
-    `format` is "dataframe", "markdown", "latex" or "csv". `rows` spares reading them again.
+    Parameters
+    ----------
+    study : Study
+        Names the cells. A cell without rows is listed as not run.
+    rows : pandas.DataFrame, optional
+        The result of `study.rows()`, if you already have it.
+    format : {"dataframe", "markdown", "latex", "csv"}, default="dataframe"
+        The LaTeX needs the booktabs and graphicx packages.
+
+    Returns
+    -------
+    pandas.DataFrame or str
+        As a DataFrame, one line per dataset, model and training size.
+
+    Examples
+    --------
+    >>> table = table3(Study("spouse", "parcus", train_sizes=60))
+    >>> table[["model", "train_size", "n_splits", "paper_mean"]]
+        model  train_size  n_splits  paper_mean
+    0  parcus          60        10        40.3
     """
     writers = {"markdown": to_markdown, "latex": to_latex, "csv": to_csv}
     if format != "dataframe" and format not in writers:
@@ -80,7 +99,11 @@ def wide(table: pd.DataFrame, dataset: str, paper: bool = True) -> pd.DataFrame:
     for heading, models in grouped(table.model.unique().tolist()).items():
         lines.append([Cell(heading, strong=True), *[Cell("")] * len(sizes)])
         for model in models:
-            name = Cell(IN_TABLE.get(model, model), below=model, strong=model == "parcus")
+            name = (
+                Cell(IN_TABLE[model], model, model == "parcus")
+                if model in IN_TABLE
+                else Cell(model)
+            )
             of_model = table[table.model == model].to_dict("records")
             cells = {cell["train_size"]: _cell(cell, paper) for cell in of_model}
             lines.append([name, *(cells.get(size, Cell("n/a")) for size in sizes)])
@@ -106,14 +129,17 @@ def mean_and_deviation(mean: float, deviation: float) -> str:
 
 
 def parts(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each dataset's `wide` table with its caption. Unusual sizes stand apart."""
+    """Each dataset's `wide` table with its caption. Unusual sizes get a table of their own."""
     for dataset in table.dataset.unique():
         cells = table[table.dataset == dataset]
         is_usual = cells.train_size.between(1, 999)
         if is_usual.any():
             yield caption(dataset, table), wide(cells[is_usual], dataset)
         if not is_usual.all():
-            yield f"{title(dataset)}: untrained, or on thousands", wide(cells[~is_usual], dataset)
+            yield (
+                f"{title(dataset)}: untrained, or with thousands of examples",
+                wide(cells[~is_usual], dataset),
+            )
 
 
 def metric(frame: pd.DataFrame) -> str:
@@ -138,7 +164,7 @@ def legend(table: pd.DataFrame) -> str:
 
 def to_markdown(table: pd.DataFrame) -> str:
     sections = [f"## {for_markdown(name)}\n\n{markdown(cells)}" for name, cells in parts(table)]
-    return "\n\n".join(["# Every cell, as a file", legend(table), *sections]) + "\n"
+    return "\n\n".join(["# Table 3 in full", legend(table), *sections]) + "\n"
 
 
 def markdown(frame: pd.DataFrame) -> str:
@@ -153,15 +179,8 @@ def markdown(frame: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """Needs the booktabs and graphicx packages."""
     notes = f"{legend(table)} Our best mean in each column is bold."
-    return "\n".join(latex_table(cells, f"{name}. {notes}") for name, cells in parts(table))
-
-
-def as_winners(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each run scored as the authors' code does: by its winner on validation, not retrained."""
-    winner = detail(rows, "winner")
-    return rows.assign(score=winner.where(winner.notna(), rows.score.to_numpy()))
+    return "\n".join(latex_table(cells, name, notes) for name, cells in parts(table))
 
 
 def detail(rows: pd.DataFrame, field: str) -> pd.Series:
@@ -177,3 +196,15 @@ def records(rows: pd.DataFrame, field: str) -> pd.DataFrame:
         for run in rows.to_dict("records")
         for record in run["details"].get(field, [])
     )
+
+
+def sweep_cells(rows: pd.DataFrame, *settings: str) -> pd.DataFrame:
+    """One line per configuration and split of a sweep, with its own score and decisions."""
+    lines = []
+    for run in rows.to_dict("records"):
+        for index, cell in enumerate(run["details"].get("cells", [])):
+            decisions = run["decisions"]
+            if isinstance(decisions, dict):
+                decisions = decisions | {"reported": [decisions["reported"][index]]}
+            lines.append(run | cell | {"decisions": decisions})
+    return pd.DataFrame(lines, columns=[*rows.columns, *settings])

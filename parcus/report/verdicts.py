@@ -1,58 +1,48 @@
-"""The one rule by which paired differences become verdicts, and verdicts as Markdown."""
+"""The rule by which paired differences become verdicts, and verdicts as Markdown."""
 
 import math
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import stats
 
 from parcus.report.names import title
 from parcus.report.paper import PAPERS_DATASETS
-from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval, one_decimal
+from parcus.report.statistics import MIN_SPLITS, Interval, one_decimal
 
-LEVEL = 0.05  # the false discovery rate, within the paper's claims and within our own
-SMALLEST_EFFECT = 1.0  # points. A smaller gain is no help, and a smaller loss is a match
-MOST_SPLITS = 1000
+HOLDS, FAILS, UNCLEAR = "holds", "doesn't hold", "can't tell"
+LEVEL = 0.05  # the false discovery rate, among the paper's claims and among our own questions
+SMALLEST_EFFECT = 1.0  # in points. A smaller gain doesn't help, and a smaller loss is a match
 PAPER, OURS = "the paper", "our own"
 
 _MARKS = {HOLDS: "✓", FAILS: "✗", UNCLEAR: "?"}
+_DATASET_SUFFIX = f"^(?P<what>.*?)(?: on (?P<where>{'|'.join(map(title, PAPERS_DATASETS))}))?$"
 
 
-@dataclass(frozen=True)
-class Comparison:
-    sentence: str  # with "{gap}" for such as "2.5 points above", or "{mean}" for the bare number
+class Comparison(NamedTuple):
+    sentence: str  # "{gap}" becomes, for example, "2.5 points above", and "{mean}" becomes "2.5"
     interval: Interval
-    handicap: float = 0.0  # what our rival falls short of the paper's, where that is far
 
     def __str__(self) -> str:
-        x = self.interval
-        sentence = self.sentence[0].upper() + self.sentence[1:]
-        if not x.n:
+        interval = self.interval
+        if not interval.n:
             return f"Not run: how {self.sentence.format(gap='against', mean='many')}."
-        points = one_decimal(abs(x.mean))
-        side = "above" if x.mean > 0 else "below"
+        points = one_decimal(abs(interval.mean))
+        side = "above" if interval.mean > 0 else "below"
         gap = "level with" if points == "0.0" else f"{points} points {side}"
-        sign = "+" if "{gap}" in sentence else ""
-        spread = f"only {x.n} of the 3 splits that an interval needs"
-        if x.has_bounds:
-            spread = f"{one_decimal(x.low, sign)} to {one_decimal(x.high, sign)}, {x.n} splits"
-        text = f"{sentence.format(gap=gap, mean=one_decimal(x.mean))} ({spread})."
-        if self.handicap:
-            text += (
-                f" Our rival is far under the paper's figure for it, so the first "
-                f"{one_decimal(self.handicap)} points of a lead don't count."
-            )
-        return text
+        spread = f"only {interval.n} of the {MIN_SPLITS} splits that an interval needs"
+        if interval.has_bounds:
+            sign = "+" if "{gap}" in self.sentence else ""
+            low, high = one_decimal(interval.low, sign), one_decimal(interval.high, sign)
+            spread = f"{low} to {high}, {interval.n} splits"
+        sentence = self.sentence.format(gap=gap, mean=one_decimal(interval.mean))
+        return f"{sentence[0].upper()}{sentence[1:]} ({spread})."
 
 
 class Claim(NamedTuple):
-    """That `needed` of the comparisons, or else all, have a mean above the `bar`."""
+    """The claim that the comparisons have a mean above `bar`: all of them, or `needed` of them."""
 
     name: str
     section: str  # of the paper. Empty for a question of our own
@@ -61,116 +51,94 @@ class Claim(NamedTuple):
     needed: int | None = None
 
     @property
+    def source(self) -> str:
+        return PAPER if self.section else OURS
+
+    @property
     def is_run(self) -> bool:
-        return all(x.interval.has_bounds for x in self.comparisons)
+        return all(comparison.interval.has_bounds for comparison in self.comparisons)
 
     def test(self) -> tuple[str, float]:
-        """The verdict to which the runs lean, and its two-sided p-value."""
-        needed = self.needed or len(self.comparisons)
-        fatal = len(self.comparisons) - needed + 1  # so many failing comparisons refute it
-        fails_under = self.bar or SMALLEST_EFFECT
-        above = sorted(x.interval.p_above(self.bar + x.handicap) for x in self.comparisons)
-        below = sorted(x.interval.p_below(fails_under) for x in self.comparisons)
+        """The verdict that the runs point to, and its two-sided p-value."""
+        intervals = [comparison.interval for comparison in self.comparisons]
+        needed = self.needed or len(intervals)
+        needed_to_refute = len(intervals) - needed + 1
+        above = sorted(x.p_above(self.bar) for x in intervals)
+        below = sorted(x.p_below(self.bar or SMALLEST_EFFECT) for x in intervals)
         # The partial-conjunction test of Benjamini and Heller, in each direction.
-        p_holds = min(1.0, 2 * fatal * above[needed - 1])
-        p_fails = min(1.0, 2 * needed * below[fatal - 1])
-        # A gain can be both sure and too small to matter.
+        p_holds = min(1.0, 2 * needed_to_refute * above[needed - 1])
+        p_fails = min(1.0, 2 * needed * below[needed_to_refute - 1])
+        # A gain can be significant and still too small to matter.
         if p_fails < LEVEL or p_fails <= p_holds:
             return FAILS, p_fails
         return HOLDS, p_holds
 
-    def splits_needed(self, p: float) -> int | None:
-        """To reach that p-value, if means and deviations stay. None beyond `MOST_SPLITS`."""
-
-        def is_settled(splits: int) -> bool:
-            grown = [replace(x, interval=x.interval.with_splits(splits)) for x in self.comparisons]
-            return self._replace(comparisons=grown).test()[1] <= p
-
-        counts = range(min(x.interval.n for x in self.comparisons) + 1, MOST_SPLITS + 1)
-        first = bisect_left(counts, True, key=is_settled)
-        return counts[first] if first < len(counts) else None
+    def evidence(self) -> str:
+        lines = list(map(str, self.comparisons))
+        if self.bar > 0:
+            lines.append(f"The claim needs more than {self.bar:g}.")
+        elif self.bar < 0:
+            points = "1 point" if self.bar == -1 else f"{-self.bar:g} points"
+            which = f" in {self.needed} of these" if self.needed else ""
+            lines.append(f"The claim allows a gap of {points}{which}.")
+        return "\n".join(lines)
 
 
 def judge(claims: Sequence[Claim]) -> pd.DataFrame:
-    """A line a claim. One that lacks runs still counts in its family, with a p-value of 1."""
-    lines = {}
-    for source in (PAPER, OURS):
-        family = [claim for claim in claims if (PAPER if claim.section else OURS) == source]
-        if not family:
-            continue
-        leanings, p_values = zip(*(claim.test() for claim in family), strict=True)
-        passes = stats.false_discovery_control(p_values) < LEVEL
-        passes_holm = _holm(np.array(p_values)) < LEVEL
-        next_to_pass = LEVEL * (passes.sum() + 1) / len(family)
-        for index, claim in enumerate(family):
-            verdict = leanings[index] if passes[index] else UNCLEAR
-            evidence = [*map(str, claim.comparisons), _bar(claim)]
-            if verdict == UNCLEAR and claim.is_run:
-                evidence.append(_outlook(claim.splits_needed(next_to_pass)))
-            lines[claim.name] = {
-                "claim": claim.name,
-                "verdict": verdict,
-                "evidence": "\n".join(filter(None, evidence)),
-                "source": source,
-                "p": p_values[index] if claim.is_run or passes[index] else math.nan,
-                "section": claim.section,
-                "holm_verdict": leanings[index] if passes_holm[index] else UNCLEAR,
-            }
-    return pd.DataFrame(lines[claim.name] for claim in claims)
+    """One line per claim. A claim without runs still counts in the correction, with p = 1."""
+    table = pd.DataFrame(
+        [(x.name, *x.test(), x.evidence(), x.source, x.section, x.is_run) for x in claims],
+        columns=["claim", "verdict", "p", "evidence", "source", "section", "is_run"],
+    )
+    is_significant = table.groupby("source").p.transform(stats.false_discovery_control) < LEVEL
+    table["verdict"] = table.verdict.where(is_significant, UNCLEAR)
+    table["p"] = table.p.where(table.pop("is_run") | is_significant, math.nan)
+    return table
 
 
-def _holm(p_values: NDArray[np.float64]) -> NDArray[np.float64]:
-    order = p_values.argsort(kind="stable")
-    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return adjusted[order.argsort()]
-
-
-def _bar(claim: Claim) -> str:
-    if not claim.bar:
-        return ""
-    if claim.bar > 0:
-        return f"The claim needs more than {claim.bar:g}."
-    which = f" in {claim.needed} of these" if claim.needed else ""
-    points = "1 point" if claim.bar == -1 else f"{-claim.bar:g} points"
-    return f"The claim allows a gap of {points}{which}."
-
-
-def _outlook(splits: int | None) -> str:
-    if splits is None:
-        return f"If these means stay, not even {MOST_SPLITS:,} splits would settle it."
-    return f"If these means stay, about {splits} splits would settle it."
+def direction(change: Interval) -> str:
+    """What one interval says on its own, without the correction for many tests."""
+    if not change.has_bounds:
+        return "too few runs"
+    if change.p_above(0) < LEVEL / 2:
+        return "higher"
+    return "lower" if change.p_below(0) < LEVEL / 2 else "no clear difference"
 
 
 def anchor(claim: str) -> str:
     return "claim-" + re.sub(r"[^a-z0-9]+", "-", claim.lower().replace("'", "")).strip("-")
 
 
+def marked(verdict: str) -> str:
+    return f"{_MARKS[verdict]} {verdict}"
+
+
 def with_evidence(judged: pd.DataFrame, anchors: bool = False) -> str:
-    """Each claim under its verdict, with a line for each piece of evidence."""
+    """Each claim with its verdict, and one line per piece of evidence."""
     entries = []
     for line in judged.to_dict("records"):
         target = f'<a id="{anchor(line["claim"])}"></a>' if anchors else ""
         verdict = f"**{_MARKS[line['verdict']]} {line['verdict'].capitalize()}.**"
-        where = f"The paper says so in section {line['section']}."
+        source = f"The paper says so in section {line['section']}."
         if line["source"] == OURS:
-            where = "This is our question, not the paper's claim."
+            source = "This is our question, not the paper's claim."
         evidence = line["evidence"].replace("\n", "  \n> ")
-        entries.append(f"{target}{verdict} {line['claim']}. *{where}*\n> {evidence}")
+        entries.append(f"{target}{verdict} {line['claim']}. *{source}*\n> {evidence}")
     return "\n\n".join(entries) or "None."
 
 
-def bullets(judged: pd.DataFrame, verdict: str) -> str:
+def with_datasets(judged: pd.DataFrame) -> pd.DataFrame:
+    """Splits each claim's name into `what` it says and `where`, if it ends with a dataset."""
+    return judged.join(judged.claim.str.extract(_DATASET_SUFFIX).fillna(""))
+
+
+def bullets(judged: pd.DataFrame, verdict: str, notebook: str = "06_claims.ipynb") -> str:
     """The claims with that verdict, linked to their evidence. A claim's datasets share a line."""
-    titles = "|".join(map(title, PAPERS_DATASETS))
-    names = judged[judged.verdict == verdict].claim
-    parts = names.str.extract(f"^(?P<what>.*?)(?: on (?P<where>{titles}))?$")
-    parts["link"] = [f"(06_claims.ipynb#{anchor(name)})" for name in names]
     lines = []
-    for what, group in parts.groupby("what", sort=False):
-        links = [f"[{x.where}]{x.link}" for x in group.dropna().itertuples()]
-        lines.append(
-            f"- {what}: {', '.join(links)}" if links else f"- [{what}]{group.link.iloc[0]}"
-        )
+    for what, group in with_datasets(judged[judged.verdict == verdict]).groupby("what", sort=False):
+        pairs = zip(group["where"], group.claim, strict=True)
+        links = [f"[{where or what}]({notebook}#{anchor(claim)})" for where, claim in pairs]
+        lines.append(f"- {what}: {', '.join(links)}" if group["where"].all() else f"- {links[0]}")
     return "\n".join(lines) or "None."
 
 
@@ -182,8 +150,8 @@ def tally(judged: pd.DataFrame, source: str = PAPER) -> str:
     fails = "doesn't" if failing == 1 else "don't"
     not_run = int(family.p.isna().sum())
     lack = "lacks" if not_run == 1 else "lack"
-    why = f" ({not_run} of these {lack} runs)" if not_run else ""
+    reason = f" ({not_run} of these {lack} runs)" if not_run else ""
     return (
         f"Of {len(family)} {subject}, **{holding} {holds}**, **{failing} {fails}**, and for "
-        f"**{unclear} we can't tell**{why}."
+        f"**{unclear} we can't tell**{reason}."
     )

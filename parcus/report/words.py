@@ -12,7 +12,7 @@ Start = dict[str, Any]  # one fitted model's lists and weights
 FIGURE_NAMES = {"spouse": "figure3_words", "movies": "movies_words"}
 
 
-def pull(start: Start) -> dict[str, float]:
+def weight_gaps(start: Start) -> dict[str, float]:
     """Each feature's weight for the last class minus its weight for the first."""
     return {name: weights[-1] - weights[0] for name, weights in start["weights"].items()}
 
@@ -27,23 +27,23 @@ def neighbours(start: Start) -> dict[str, list[str]]:
 
 
 def leading_feature(start: Start) -> str:
-    """The match or opposite match whose words are likeliest positive: most among the top ten."""
-    top, pulls, lists = set(start["classes"][-1]), pull(start), neighbours(start)
-    return max(lists, key=lambda name: (len(top & set(lists[name])), pulls[name]))
+    """The match or opposite match whose nearest words overlap most with the top positive words."""
+    top, gaps, lists = set(start["classes"][-1]), weight_gaps(start), neighbours(start)
+    return max(lists, key=lambda name: (len(top & set(lists[name])), gaps[name]))
 
 
 def concept_table(start: Start, shown: int = 7, classes: Sequence[str] = ()) -> pd.DataFrame:
-    """A feature's pull: its weight for the class that it favours, minus that for the runner-up."""
+    """A feature's strength is its largest class weight minus its second largest."""
     lists, lines = neighbours(start), []
     for name, weights in start["weights"].items():
         *_, runner_up, favoured = np.argsort(weights)
-        lead = abs(weights[favoured] - weights[runner_up])
+        strength = abs(weights[favoured] - weights[runner_up])
         favours = classes[favoured] if classes else f"class {favoured}"
         lines.append(
             {
                 "feature": name,
-                "favours": favours if lead >= 0.005 else "",
-                "pull": f"{lead:.2f}",
+                "favours": favours if strength >= 0.005 else "",
+                "strength": f"{strength:.2f}",
                 "nearest wordpieces": "  ".join(lists.get(name, [])[:shown]),
             }
         )
@@ -51,11 +51,11 @@ def concept_table(start: Start, shown: int = 7, classes: Sequence[str] = ()) -> 
 
 
 def fits(rows: pd.DataFrame) -> pd.DataFrame:
-    """A line for each fitted model: how its words compare with the paper's and the highlights."""
+    """One line per fitted model: how its words compare with the paper's and the highlights."""
     lines = []
     for run in rows.itertuples():
         for start in run.details["starts"]:
-            top, lead = set(start["classes"][-1]), leading_feature(start)
+            top, leading = set(start["classes"][-1]), leading_feature(start)
             new = top - set(run.details["highlighted"])
             lines.append(
                 {
@@ -63,13 +63,13 @@ def fits(rows: pd.DataFrame) -> pd.DataFrame:
                     "split": run.split,
                     "top": top,
                     "in_figure_3": len(top & set(FIGURE_3)),
-                    "in_section_4_5": len(set(neighbours(start)[lead]) & set(SECTION_4_5)),
-                    "apt_and_never_highlighted": len(new & {*FIGURE_3, *SECTION_4_5}),
-                    "on_opposite": lead.startswith("opposite"),
+                    "in_section_4_5": len(set(neighbours(start)[leading]) & set(SECTION_4_5)),
+                    "new_marriage_words": len(new & {*FIGURE_3, *SECTION_4_5}),
+                    "on_opposite": leading.startswith("opposite"),
                 }
             )
     columns = ["dataset", "split", "top", "in_figure_3", "in_section_4_5"]
-    return pd.DataFrame(lines, columns=[*columns, "apt_and_never_highlighted", "on_opposite"])
+    return pd.DataFrame(lines, columns=[*columns, "new_marriage_words", "on_opposite"])
 
 
 def filter_table(filters: pd.DataFrame, shown: int = 4) -> pd.DataFrame:
@@ -77,7 +77,7 @@ def filter_table(filters: pd.DataFrame, shown: int = 4) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "width": ordered.width,
-            "pull to positive": ordered.weight.map("{:+.2f}".format),
+            "weight for positive": ordered.weight.map("{:+.2f}".format),
             "top n-grams": ordered.ngrams.map(lambda ngrams: "  |  ".join(ngrams[:shown])),
         }
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from parcus.devices import seeded
+from parcus._utils.devices import seeded
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 from parcus.training.grids import Config

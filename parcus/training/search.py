@@ -14,9 +14,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm.auto import tqdm
 
+from parcus._utils.devices import CPU, resolve_device, seeded
+from parcus._utils.files import derive_seed
 from parcus.data.benchmark import Metric
-from parcus.devices import CPU, resolve_device, seeded
-from parcus.files import derive_seed
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 from parcus.training import plain

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from parcus import Example, ParcusClassifier, read_examples
+from parcus.classifier.io.answers import AnswersFile
+from parcus.classifier.io.reconcile import by_text
 from parcus.classifier.workspace import Workspace
-from parcus.reading.answers import AnswersFile
-from parcus.reading.reconcile import by_text
 
 FILE = "id,text,label\n1,cold soup,bad\n2,so **rude**,bad\n3,fresh,good\n4,-lovely tea,\n"
 FORMAT_1 = '{"text": "cold soup", "label": "good", "highlights": [], "parcus_format": 1}\n'

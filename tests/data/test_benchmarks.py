@@ -1,7 +1,12 @@
 import pytest
 
 from parcus.data.registry import DATASETS
-from parcus.data.spouse import lines_with_both_names, replace_names
+from parcus.data.spouse import (
+    lines_with_both_names,
+    published_highlights,
+    replace_names,
+    split_sentences,
+)
 
 
 def counts(examples):
@@ -47,6 +52,44 @@ def test_names_are_replaced_whole_and_in_parts():
     text = "Ann Lee met Bo van Dam. Lee, of Leeds, took the van to Dam."
     expected = "Alex met Chris. Alex, of Leeds, took the van to Chris."
     assert replace_names(text, "Ann Lee", "Bo van Dam") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        (
+            "A caption   Dr. Lee left the U.S. today.   ",
+            ["A caption.", "Dr. Lee left the U.S. today."],
+        ),
+        (
+            "It is Al's. Is it?No idea... fine.Next",
+            ["It is Al's.", "Is it?No idea.", "fine.", "Next"],
+        ),
+        ('"Yes." She left', ['"Yes."', "She left"]),
+    ],
+)
+def test_sentences_are_split_by_the_authors_rule(text, sentences):
+    assert split_sentences(text) == sentences
+
+
+def test_our_splitter_agrees_with_the_published_sentences(benchmark_data):
+    published = published_highlights()
+    counts = [
+        (len(split_sentences(x.original)), len(x.text.strip().split("\n"))) for x in published
+    ]
+    assert sum(ours == theirs for ours, theirs in counts) == 59
+
+
+def test_a_highlighted_text_is_formatted_like_any_other_and_keeps_its_highlights(benchmark_data):
+    highlighted = [x for x in DATASETS["spouse"].load().train if x.highlights]
+    for couple in highlighted:
+        assert couple.text.split("\n") == split_sentences(
+            replace_names(couple.original, *couple.names)
+        )
+    counts = [
+        sum(len(x.highlights) for x in part) for part in (highlighted, published_highlights())
+    ]
+    assert counts[0] == counts[1]
 
 
 def test_the_mask_keeps_lines_with_both_names():

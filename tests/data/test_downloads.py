@@ -5,7 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from parcus.data.downloads import SOURCES, fetch
+from parcus.data.downloads import SOURCES, Source, fetch
 
 
 @pytest.fixture
@@ -16,7 +16,8 @@ def served(tmp_path, monkeypatch, own_cache):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/x/file"
-    monkeypatch.setitem(SOURCES, "x/file", (url, hashlib.sha256(b"right").hexdigest()))
+    monkeypatch.setitem(SOURCES, "x/file", Source([url], hashlib.sha256(b"right").hexdigest()))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     (tmp_path / "x").mkdir()
     yield tmp_path / "x" / "file"
     server.shutdown()
@@ -35,7 +36,7 @@ def test_a_failed_or_wrong_download_says_what_to_do(served, own_cache):
     with pytest.raises(OSError, match="Could not download.*PARCUS_DATA"):
         fetch("x/file")
     served.write_bytes(b"wrong")
-    with pytest.raises(ValueError, match="wrong checksum.*PARCUS_DATA"):
+    with pytest.raises(OSError, match="wrong checksum.*PARCUS_DATA"):
         fetch("x/file")
     assert not any(path.is_file() for path in own_cache.rglob("*"))
 
@@ -49,3 +50,14 @@ def test_a_local_folder_is_checked_too(served, tmp_path, monkeypatch):
         fetch("x/file")
     served.write_bytes(b"right")
     assert fetch("x/file") == served
+
+
+def test_a_download_is_retried(served, monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: served.write_bytes(b"right"))
+    assert fetch("x/file").read_bytes() == b"right"
+
+
+def test_the_second_address_serves_if_the_first_fails(served):
+    [url], checksum = SOURCES["x/file"]
+    served.write_bytes(b"right")
+    assert fetch("y", {"y": Source([f"{url}-gone", url], checksum)}).read_bytes() == b"right"

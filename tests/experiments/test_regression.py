@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from parcus._utils.project import results_folder
 from parcus.encoding.names import MINILM
 from parcus.experiments import reproduce
 from parcus.experiments.run import Run
@@ -12,7 +13,6 @@ from parcus.experiments.scheduling import complete
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import Study
 from parcus.experiments.trial import Trial
-from parcus.project import results_folder
 
 COMMITTED = RowStore(results_folder("reports"))
 PROBE = Run("spouse", "loss-probe", 10)
@@ -58,7 +58,14 @@ def test_the_score_tolerance_notices_lost_highlights(tmp_path):
     assert not reproduce.compare(runs, COMMITTED, rerun).agrees.any()
 
 
-KINDS = ["nbow", "boost-sweep", "loss-probe", "sample-words", "cnn-filters"]
+KINDS = [
+    "nbow",
+    "boost-sweep",
+    "loss-probe",
+    "prototype-words-rare",
+    "trained-movies",
+    "cnn-filters",
+]
 KINDS += ["parcus-plus-development", "order-random"]
 
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 import pytest
 import torch
 
+from parcus._utils.project import results_folder
 from parcus.data.registry import DATASETS
 from parcus.encoding import names
 from parcus.experiments import origin
-from parcus.experiments.plan import plan
 from parcus.experiments.registry import MODELS
 from parcus.experiments.run import Run
 from parcus.experiments.store import RowStore
 from parcus.experiments.study import RowsWarning, Study
 from parcus.models.baselines import Nbow
-from parcus.project import results_folder
 from parcus.report.page import Page
+from scripts.rows import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fast path")
 
@@ -41,7 +41,7 @@ def test_an_edited_gate_is_retrained_and_no_row_is_lost(study, monkeypatch, caps
     with monkeypatch.context() as patch:
         patch.setattr("parcus.models.parcus.gate", lambda d, a: torch.sigmoid(-a * d))
         assert stale_because(study, "its code computes something else")
-        Page("03_table_3", study.results_dir).progress(study.but(train=False))
+        Page("03_table_3", study.results_dir).read(study.but(train=False))
         assert "1 run is stale" in capsys.readouterr().out
         assert not study.rows(progress=False).details.equals(before.details)
     assert study.but(train=False).rows().equals(before)
@@ -127,12 +127,12 @@ def test_every_recipe_computes_what_its_committed_rows_did(model, origins, plann
         ("parcus", "training.plain.DECAY_EVERY", 50),
         ("parcus", "experiments.recipes.grid_search.RETRAININGS", 2),
         ("parcus", "encoding.encoder.WINDOW", 64),
-        ("parcus-plus", "plus.model.HEADROOM", 1.0),
+        ("parcus-plus", "classifier.plus.model.HEADROOM", 1.0),
         ("a-versus-n", "models.parcus.gate", lambda d, a: a ** (1.01 * (d - 1))),
         ("prototype-words", "experiments.recipes.word_lists.TOP", 5),
         ("ngram-logreg", "experiments.recipes.bags_of_words.TOKEN", r"\w+"),
         ("bert-finetune", "experiments.recipes.finetune.MAX_TOKENS", 256),
-        ("setfit", "classifier.studies.peers.BATCH_PAIRS", 4),
+        ("setfit", "studies.peers.BATCH_PAIRS", 4),
     ],
 )
 def test_a_probe_notices_a_changed_constant(model, name, value, monkeypatch):

@@ -1,224 +1,92 @@
-"""What the notebooks' prose says of the committed runs. When one fails, rewrite that sentence."""
+"""Each sentence that states a result follows the rows, whichever way they point."""
 
-import json
-
-import numpy as np
 import pandas as pd
 import pytest
 
-from parcus.experiments.registry import TABLE_3, VARIANTS
-from parcus.experiments.study import Study, rows_of
-from parcus.project import results_folder
-from parcus.report import agreement, claims, tables
-from parcus.report.paper import paper_table
-from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval, paired
+from parcus.report import agreement, claims, findings
 
-pytestmark = pytest.mark.usefixtures("unchanged_code")
-FEW = [10, 60]
+LEVEL, AHEAD, BEHIND, MIXED = [0] * 4, [8, 9, 8, 9], [-8, -9, -8, -9], [5, -4, 1, 0]
 
 
-@pytest.fixture(scope="module")
-def rows():
-    return rows_of(claims.studies(Study("spouse", "parcus")))
+@pytest.mark.parametrize(
+    ("gains", "words"),
+    [
+        (AHEAD, "overtakes PARCUS"),
+        (BEHIND, "is still behind PARCUS"),
+        (MIXED, "can't be told apart"),
+        ([9], "too few runs"),
+    ],
+)
+def test_fine_tuned_bert(rows_of, gains, words):
+    assert words in findings.fine_tuning(rows_of(300, parcus=LEVEL, bert_finetune=gains))
 
 
-@pytest.fixture(scope="module")
-def variant_rows():
-    """Those of notebooks 07 and 11."""
-    runs = Study("spouse", [*TABLE_3, *VARIANTS], FEW).rows()
-    others = (
-        runs.assign(model=runs.model + f" {field}", score=tables.detail(runs, field))
-        for field in ("winner", "unseen")
+@pytest.mark.parametrize(
+    ("svm", "loglinear", "words"),
+    [
+        (AHEAD, AHEAD, "beat PARCUS"),
+        (BEHIND, BEHIND, "are behind PARCUS"),
+        (MIXED, MIXED, "can't be told apart"),
+        (MIXED, AHEAD, "are not behind"),
+        (BEHIND, AHEAD, "as follows"),
+    ],
+)
+def test_the_word_models(rows_of, svm, loglinear, words):
+    gains = {"parcus": LEVEL, "svm_rationales": svm, "loglinear_rationales": loglinear}
+    assert words in findings.word_models(rows_of(dataset="movies", **gains))
+
+
+@pytest.mark.parametrize(("gains", "words"), [(AHEAD, "holds"), (BEHIND, "doesn't hold")])
+def test_the_main_claims(rows_of, gains, words):
+    said = findings.main_claims(claims.all_claims(rows_of(parcus=gains, parcus_avg=LEVEL)))
+    assert f"“Averaging the tokens hurts” {words} on SPOUSE, and is undecided on Movie" in said
+
+
+def test_agreement_counts_every_model_and_each_dataset(rows_of):
+    rows = pd.concat(
+        [rows_of(parcus=[4], nbow=[50]), rows_of(dataset="movies", parcus=[0])], ignore_index=True
     )
-    return pd.concat([runs, *others])
+    said = findings.agreeing_cells(rows)
+    assert "**1 of 3 cells**" in said and "(1 of 2 on SPOUSE, 0 of 1 on MovieReview)" in said
+    assert "For PARCUS itself, 1 of 2" in said and "3 on fewer than" in said
+    assert "PARCUS" not in findings.agreeing_cells(rows[rows.model == "nbow"])
 
 
-@pytest.fixture(scope="module")
-def lead(variant_rows):
-    return lambda first, second: paired(variant_rows, "spouse", first, second)[FEW].mean()
+@pytest.mark.parametrize(("best_run", "words"), [(33, "to -1.0 points"), (20, "to -14.0 points")])
+def test_the_effect_of_the_released_scoring(rows_of, best_run, words):
+    rows = rows_of(parcus=[0]).assign(details=[{"winner": best_run}])
+    assert f"from -4.0 {words} on SPOUSE" in findings.scoring(rows)
 
 
-def sweep(study, *keys):
-    return tables.records(study.rows(), "cells").groupby(list(keys)).score.mean().unstack()
+def test_the_released_scoring_leaves_the_baselines_retrained(rows_of):
+    rows = rows_of(parcus=[0], parcus_phi=[0], mlp=[0]).assign(details=[{"winner": 99}] * 3)
+    assert agreement.as_released(rows).score.tolist() == [99, 99, 30]
 
 
-def is_clear_gain(differences):
-    return Interval.of(differences).low > 0
-
-
-def is_unclear(differences):
-    interval = Interval.of(differences)
-    return interval.low < 0 < interval.high
-
-
-def test_the_summary_says_where_parcus_reproduces(rows):
-    cells = agreement.distances(rows[rows.model == "parcus"])
-    short = cells[~cells.agrees]
-    assert list(zip(short.dataset, short.train_size, strict=True)) == [
-        ("spouse", 150),
-        ("spouse", 300),
+def test_a_verdict_that_depends_on_the_scoring_is_listed(rows_of):
+    rows = rows_of(parcus=AHEAD, parcus_avg=LEVEL)
+    assert claims.changed_by_scoring(rows, claims.all_claims(rows)).empty
+    rows["details"] = [{"winner": x.score + 15 * ("avg" in x.model)} for x in rows.itertuples()]
+    assert claims.changed_by_scoring(rows, claims.all_claims(rows)).to_numpy().tolist() == [
+        ["Averaging the tokens hurts on SPOUSE", "✓ holds", "✗ doesn't hold"]
     ]
-    assert len(cells) == 10 and round((short.paper_mean - short.score).mean()) == 3
-    assert round(paired(rows, "spouse", "parcus", "parcus-no-highlights")[10].mean()) == 7
 
 
-def test_the_summary_follows_the_verdicts(rows):
-    verdict = claims.all_claims(rows).set_index("claim").verdict
-    holding = [
-        "Highlights help when data is scarce on SPOUSE",
-        "The gain from highlights fades with more data on SPOUSE",
-        *(f"Averaging the tokens hurts on {task}" for task in ("SPOUSE", "MovieReview")),
-        *(f"K-means prototypes hurt on {task}" for task in ("SPOUSE", "MovieReview")),
-        "The top words on SPOUSE are about marriage",
-        "Some top words about marriage were never highlighted",
+def test_the_heatmaps_claims_are_judged_at_the_papers_numbers_of_prototypes(rows_of):
+    rows = rows_of(60, a_versus_n=LEVEL)
+    rows["details"] = [
+        {
+            "cells": [
+                {"a": a, "prototypes": n, "score": (a == 100) * (gain if n <= 10 else -5 * gain)}
+                for a in (2, 100)
+                for n in (5, 10, 20, 50)
+            ]
+        }
+        for gain in AHEAD
     ]
-    failing = [
-        "The opposite matches help on SPOUSE",
-        "The logical features help on SPOUSE",
-        "At a = 100, one prototype is too few",
-        "60 SPOUSE examples match the n-gram model's 3,000",
-        "300 SPOUSE examples without highlights come close to Babble Labble",
+    judged = claims.all_claims(rows).set_index("claim")[["verdict", "source"]]
+    assert judged.loc["With 5 or 10 prototypes, a larger a helps"].tolist() == [
+        "holds",
+        "the paper",
     ]
-    assert set(verdict[holding]) == {HOLDS} and set(verdict[failing]) == {FAILS}
-    unclear = [
-        "Highlights help when data is scarce on MovieReview",
-        "The opposite matches help on MovieReview",
-        "The logical features help on MovieReview",
-    ]
-    assert set(verdict[unclear]) == {UNCLEAR}
-
-
-def test_03_our_ngrams_are_far_above_the_quoted_ones(rows):
-    ours = (
-        rows[(rows.model == "ngram-logreg") & (rows.dataset == "spouse")]
-        .groupby("train_size")
-        .score.mean()
-    )
-    quoted = paper_table().query("dataset == 'spouse' and model == 'ngram-logreg'")
-    small = quoted[quoted.train_size <= 300].set_index("train_size").paper_mean.dropna()
-    assert len(small) and (ours[small.index] > small + 3).all()
-
-
-def test_03_fine_tuning_on_200_reviews_reaches_the_paper_but_varies_more(rows):
-    cell = "model == 'bert-finetune' and dataset == 'movies' and train_size == 200"
-    runs, [paper] = rows.query(cell), paper_table().query(cell).itertuples()
-    assert len(runs) == 3 and np.ptp(runs.score) == pytest.approx(13)
-    assert runs.validation.isna().all()
-    assert runs.score.mean() >= paper.paper_mean
-    assert runs.score.std() > paper.paper_std
-
-
-def test_04_one_prototype_falls_behind_only_at_the_strictest_gate():
-    grid = sweep(Study("spouse", "a-versus-n", 60), "prototypes", "a")
-    behind = grid.loc[5:].mean() - grid.loc[1]
-    assert grid[100].idxmax() == 1 and behind.drop(1000).max() < 1 < behind[1000]
-    assert grid.loc[3:10].mean().is_monotonic_increasing
-    assert set(grid.stack().nsmallest(2).index) == {(50, 100), (50, 1000)}
-
-
-@pytest.mark.parametrize("without", ["no-validation", "no-mask", "no-highlights"])
-def test_07_each_help_is_worth_points(variant_rows, without):
-    losses = paired(variant_rows, "spouse", "parcus", f"parcus-{without}")
-    assert all(is_clear_gain(losses[size]) for size in FEW)
-
-
-def test_07_validation_matters_to_parcus_alone(lead):
-    assert (lead("nbow", "nbow-no-validation").abs() < 1).all()
-    assert (lead("parcus-no-validation", "nbow") > 0).all()
-
-
-@pytest.mark.parametrize("size", FEW)
-def test_07_the_mask_matters_and_the_threshold_does_not(variant_rows, size):
-    assert round(paired(variant_rows, "spouse", "parcus", "parcus-no-mask")[size].mean()) == 4
-    assert is_unclear(paired(variant_rows, "spouse", "parcus", "parcus-argmax")[size])
-
-
-@pytest.mark.parametrize("model", ["linear", "mlp", "nbow", "nbow2"])
-def test_07_most_of_the_lead_survives_equal_terms(lead, model):
-    assert (lead("parcus", f"{model}-mask-threshold") > lead("parcus", model) / 2).all()
-
-
-def test_07_only_a_moderate_boost_helps():
-    score = sweep(Study("spouse", "boost-sweep", FEW), "boost", "train_size")
-    assert (score.loc[[2, 5]].min() > score.loc[1]).all() and (score.loc[10] < score.loc[1]).all()
-    assert (score.loc[30:].max() < score.loc[1] / 2).all()
-
-
-def test_07_half_the_highlights_help_and_false_ones_do_not(lead):
-    none = "parcus-no-highlights"
-    half = lead("parcus-half-highlights", none)
-    assert (half > 0).all() and (half < lead("parcus", none) / 2).all()
-    assert (lead("parcus-false-highlights", none) <= 0).all()
-
-
-@pytest.mark.parametrize("size", FEW)
-def test_07_the_printed_formula_loses_only_when_retrained(variant_rows, size):
-    retrained = paired(variant_rows, "spouse", "parcus", "parcus-xor-bias")
-    winners = paired(variant_rows, "spouse", "parcus winner", "parcus-xor-bias winner")
-    assert is_clear_gain(retrained[size]) and is_unclear(winners[size])
-
-
-@pytest.mark.parametrize("model", ["parcus", "nbow"])
-def test_07_repeated_rows_flatter_no_score(lead, model):
-    assert lead(f"{model} unseen", model).between(0, 2).all()
-
-
-def test_08_the_cnn_nearly_catches_up_and_the_bags_do_not(rows):
-    def lead_over(rung):
-        return paired(rows, "spouse", "parcus", rung)[[150, 300]].mean()
-
-    assert lead_over("cnn").abs().max() < 3
-    assert all(lead_over(bag).min() > 9 for bag in ("bow-logreg", "linear", "boe-tfidf"))
-
-
-@pytest.mark.parametrize("rung", ["bow-logreg", "linear", "boe-tfidf", "cnn"])
-def test_08_parcus_leads_on_reviews(rows, rung):
-    assert (paired(rows, "movies", "parcus", rung).mean() > 0).all()
-
-
-def test_03_the_winner_closes_most_of_one_gap(rows):
-    runs = rows.query("dataset == 'spouse' and model == 'parcus'")
-    luck = (tables.detail(runs, "winner") - runs.score).groupby(runs.train_size)
-    cells = agreement.distances(runs).set_index("train_size")
-    gap = cells.paper_mean - cells.score
-    assert 0.5 < luck.mean()[300] / gap[300] < 1 and is_unclear(luck.get_group(150))
-    assert set(agreement.shortfalls(runs)["threshold 0.55"]) <= {"9 of 10", "10 of 10"}
-    assert 0 < cells.paper_std[10] - gap[10] < 0.1
-
-
-def test_12_what_highlights_and_explanations_are_worth(rows):
-    reviews = Study("movies", ["loglinear-rationales", "loglinear-no-highlights"]).rows()
-    means = reviews.groupby(["model", "train_size"]).score.mean()
-    plain = means["loglinear-no-highlights"]
-    worth = np.exp(np.interp(means["loglinear-rationales", 50], plain, np.log(plain.index)))
-    assert round(worth / 50) == 3
-    quoted = paper_table().set_index(["model", "train_size"]).paper_mean
-    above = (means - quoted)["loglinear-rationales"].dropna()
-    assert (above > 0).all() and (above > 3).tolist() == [False, True, False]
-
-    spouse = pd.concat([rows, Study("spouse", "parcus-plus", 30).rows()]).query("train_size == 30")
-    babble = spouse[spouse.model == "babble-labble"].score
-    assert babble.mean() > quoted["babble-labble", 30] + 3 and babble.std() > 5
-    leads = [paired(spouse, "spouse", "babble-labble", x)[30] for x in ("parcus", "parcus-plus")]
-    assert all(map(is_clear_gain, leads))
-
-
-def idea_rows(idea):
-    """The notebook defines these models, and nbval checks that their rows are current."""
-    paths = (results_folder("reports") / f"runs/spouse/parcus-{idea}").glob("paper-*.json")
-    return pd.DataFrame(json.loads(path.read_bytes()) for path in paths)
-
-
-@pytest.mark.parametrize("idea", ["power-gate", "logistic-gate", "adaptive-boost", "euclidean"])
-def test_11_no_idea_is_a_clear_gain(rows, idea):
-    changes = paired(pd.concat([rows, idea_rows(idea)]), "spouse", f"parcus-{idea}", "parcus")
-    assert (changes[FEW].count() == 10).all() and is_unclear(changes[10])
-    loses = idea in ("logistic-gate", "adaptive-boost")
-    assert is_clear_gain(-changes[60]) if loses else is_unclear(changes[60])
-
-
-def test_11_the_euclidean_distance_is_mostly_ahead_but_unstable(rows):
-    runs = idea_rows("euclidean").query("train_size == 60")
-    changes = paired(pd.concat([rows, runs]), "spouse", "parcus-euclidean", "parcus")[60]
-    zeros = [details["retrained"].count(0) for details in runs.details]
-    assert (changes > 0).sum() > 5 and [count for count in zeros if count] == [2]
+    assert judged.verdict["With 20 or 50 prototypes, a larger a helps"] == "doesn't hold"

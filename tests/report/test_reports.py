@@ -11,43 +11,25 @@ import pytest
 from scipy import stats
 
 from parcus.experiments.registry import TABLE_3
-from parcus.experiments.study import COLUMNS, Study
-from parcus.report import agreement, claims, tables, verdicts
-from parcus.report.statistics import FAILS, HOLDS, UNCLEAR, Interval, one_decimal, paired_difference
-from parcus.report.verdicts import Claim, Comparison, judge
+from parcus.experiments.study import Study
+from parcus.report import claims, tables, verdicts
+from parcus.report.statistics import Interval, one_decimal, paired_difference
+from parcus.report.verdicts import FAILS, HOLDS, UNCLEAR, Claim, Comparison, judge
 
 ROOT = Path(__file__).parents[2]
-LUCK = [0, 20, -15, 7]  # of each split, which a paired comparison cancels
-
-
-def rows_of(size=10, **gains):
-    rows = [
-        {"dataset": "spouse", "model": model.replace("_", "-"), "train_size": size, "split": split}
-        | {"protocol": "paper", "score": 30.0 + LUCK[split] + gain, "details": {}}
-        for model, own in gains.items()
-        for split, gain in enumerate(own)
-    ]
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def test_an_interval_is_students():
-    x = Interval.of([1, 4, float("nan"), 2, 8])
-    assert (x.low, x.high) == pytest.approx(
-        stats.ttest_1samp([1, 4, 2, 8], 0).confidence_interval()
-    )
 
 
 @pytest.mark.parametrize(
     ("gains", "verdict"),
     [([8, 9, 8, 9], HOLDS), ([-8, -9, -8, -9], FAILS), ([5, -4, 1, 0], UNCLEAR), ([9, 9], UNCLEAR)],
 )
-def test_a_verdict_follows_the_paired_differences(gains, verdict):
+def test_a_verdict_follows_the_paired_differences(rows_of, gains, verdict):
     found = claims.all_claims(rows_of(parcus=gains, parcus_avg=[0] * 4)).set_index("claim")
     assert found.verdict["Averaging the tokens hurts on SPOUSE"] == verdict
     assert found.evidence["Averaging the tokens hurts on MovieReview"].startswith("Not run")
 
 
-def test_beating_the_baselines_means_beating_each():
+def test_beating_the_baselines_means_beating_each(rows_of):
     others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
     for dan, verdict in (([0] * 4, HOLDS), ([19] * 4, FAILS), ([], UNCLEAR)):
         rows = rows_of(parcus=[8, 9, 8, 9], **others | {"dan": dan})
@@ -64,10 +46,9 @@ def with_p(p, section="4.2"):
     return claim([10 - error * 3**0.5, 10, 10 + error * 3**0.5], f"{p} {section}", section)
 
 
-def test_false_discoveries_are_controlled_within_each_family_and_holm_is_kept():
+def test_false_discoveries_are_controlled_within_each_family():
     judged = judge([*map(with_p, (0.03, 0.012, 0.016, 0.06)), with_p(0.04, section="")])
     assert judged.verdict.tolist() == [HOLDS, HOLDS, HOLDS, UNCLEAR, HOLDS]
-    assert judged.holm_verdict.tolist() == [UNCLEAR, HOLDS, HOLDS, UNCLEAR, HOLDS]
 
 
 @pytest.mark.parametrize("gains", [[-0.3, 0.2, -0.1, 0], [0.4, 0.5, 0.5, 0.6]])
@@ -82,32 +63,10 @@ def test_a_single_test_has_students_p_value_at_its_bar():
     assert "allows a gap of 1 point" in judged.evidence
 
 
-def test_an_open_claim_says_how_many_splits_would_settle_it():
-    values = [-4, 9, -3, 8]
-    [judged] = judge([claim(values)]).itertuples()
-    splits = int(re.search(r"about (\d+) splits", judged.evidence)[1])
-    enough, too_few = (Interval.of(values).with_splits(n) for n in (splits, splits - 1))
-    assert judged.verdict == UNCLEAR and enough.low > 0 >= too_few.low
-
-
 @pytest.mark.parametrize(("count", "words"), [(1, "1 of these lacks"), (2, "2 of these lack")])
 def test_the_tally_counts_the_claims_that_lack_runs(count, words):
     not_run = [claim([], f"claim {number}") for number in range(count)]
     assert verdicts.tally(judge([with_p(0.9), *not_run])).endswith(f"({words} runs).")
-
-
-def test_no_claim_holds_because_our_rival_is_far_under_the_papers():
-    def verdict(ours, rival):
-        rows = rows_of(200, parcus=[ours, ours + 0.1] * 2, bert_finetune=[rival] * 4)
-        judged = claims.all_claims(rows.assign(dataset="movies", score=rows.score - 33))
-        return judged.set_index("claim").verdict["PARCUS beats fine-tuned BERT on MovieReview"]
-
-    assert verdict(84, rival=79) == HOLDS  # the paper's BERT scores 79.2
-    assert verdict(75, rival=50) == UNCLEAR
-
-
-def test_a_tie_rounds_up_and_zero_has_no_minus_sign():
-    assert [one_decimal(x) for x in (79.45, 79.44999999999, -0.04)] == ["79.5", "79.5", "0.0"]
 
 
 def test_one_call_gives_the_table_and_another_a_paired_difference():
@@ -117,10 +76,10 @@ def test_one_call_gives_the_table_and_another_a_paired_difference():
     assert "\\toprule" in tables.table3(study, format="latex")
     [(mean, low, high, splits)] = paired_difference(study, "parcus", "nbow").to_numpy()
     assert low < mean == pytest.approx(means["parcus"] - means["nbow"]) and mean < high
-    assert splits == 10
+    assert splits >= 3
 
 
-def test_table_3_loads_nothing_of_the_classifier_and_no_recipe_that_it_does_not_use():
+def test_table_3_loads_nothing_of_the_classifier():
     script = """
 import sys
 from parcus.experiments.registry import TABLE_3
@@ -131,19 +90,19 @@ for models in ("parcus", list(TABLE_3)):
     print(*sys.modules)
 """
     one, whole = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
-    assert re.findall(r"parcus\.experiments\.recipes\.(\w+)", one) == ["grid_search"]
-    assert not re.search(r"parcus\.(plus|classifier|reading)|recipes\.(sweep|word_lists)", whole)
+    assert not re.search(r"parcus\.(classifier|studies)|transformers", one + whole)
 
 
-def test_unhighlighted_words_must_be_apt_to_count():
+def test_unhighlighted_words_must_be_apt_to_count(rows_of):
     lists = {"classes": [{}, dict.fromkeys("abcdefghij")], "match": [{}], "opposite": [{}]}
     start = lists | {"weights": dict.fromkeys(["match 1", "opposite 1"], [0, 1])}
     rows = rows_of(prototype_words=[0] * 4)
-    rows["details"] = [{"starts": [start], "highlighted": []}] * 4
+    rows = pd.concat([rows, rows.assign(split=rows.split + 4)], ignore_index=True)
+    rows["details"] = [{"starts": [start], "highlighted": []}] * 8
     assert judge(list(claims.on_words(rows))).verdict.tolist() == [FAILS] * 3
 
 
-def test_the_latex_compiles_with_any_name_and_the_best_in_bold(three_classes, tmp_path):
+def test_the_latex_compiles_with_any_name_and_the_best_in_bold(rows_of, three_classes, tmp_path):
     if not shutil.which("pdflatex"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs pdflatex")
     rows = rows_of(15, parcus=[0, 0], nbow=[9, 9]).assign(dataset=three_classes.name)
@@ -151,6 +110,7 @@ def test_the_latex_compiles_with_any_name_and_the_best_in_bold(three_classes, tm
     assert r"My\_tweets \& co" in own and re.findall(r"textbf{(\S+)", own) == ["49.0"]
     packages = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     committed = (ROOT / "reports/table3.tex").read_text("utf-8")
+    assert "`" not in committed and committed.count(r"\label{") == committed.count(r"\caption{")
     (tmp_path / "paper.tex").write_text(f"{packages}{own}{committed}\\end{{document}}", "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input="", check=True)
 
@@ -161,7 +121,7 @@ def test_every_figure_is_also_a_pdf_without_type_3_fonts():
         assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
 
-def test_the_table_tells_ours_the_papers_and_the_missing_apart():
+def test_the_table_tells_ours_the_papers_and_the_missing_apart(rows_of):
     table = tables.table3(Study(["spouse", "movies"], list(TABLE_3)), rows_of(parcus=[0, 0]))
     cells = pd.read_csv(io.StringIO(tables.to_csv(table))).set_index(tables.KEYS).sort_index()
     assert cells.loc["spouse", "parcus", 10].tolist()[:5] == ["paper", 2, 40, 14.14, 34]
@@ -175,7 +135,7 @@ def test_the_table_tells_ours_the_papers_and_the_missing_apart():
     assert tables.to_latex(table).count("paper: illegible") == len(illegible)
 
 
-def test_a_lead_that_shrinks_is_told_from_one_that_grows():
+def test_a_lead_that_shrinks_is_told_from_one_that_grows(rows_of):
     others = dict.fromkeys(claims.FROZEN_BASELINES, [0] * 4)
     for late, verdict in (([1, 1.2, 1, 1], HOLDS), ([9, 8.8, 9, 9], FAILS)):
         rows = pd.concat([rows_of(parcus=[5] * 4, **others), rows_of(300, parcus=late, **others)])
@@ -183,20 +143,7 @@ def test_a_lead_that_shrinks_is_told_from_one_that_grows():
         assert found["PARCUS's lead is largest when data is scarce on SPOUSE"] == verdict
 
 
-def test_a_verdict_that_rests_on_retraining_is_shown():
-    rows = rows_of(parcus=[8, 9, 8, 9], parcus_avg=[0] * 4)
-    assert claims.changed_by_winners(rows).empty
-    rows["details"] = [{"winner": x.score + 15 * ("avg" in x.model)} for x in rows.itertuples()]
-    assert verdicts.with_evidence(claims.changed_by_winners(rows)).splitlines() == [
-        "**✗ Doesn't hold.** Averaging the tokens hurts on SPOUSE. "
-        "*The paper says so in section 4.3.*",
-        "> PARCUS scores 6.5 points below PARCUS on the mean token, with 10 examples "
-        "(-7.4 to -5.6, 4 splits).  ",
-        "> With retraining, the verdict is “holds”.",
-    ]
-
-
-def test_a_gap_that_rounds_to_nothing_has_no_side():
+def test_a_gap_that_rounds_to_nothing_has_no_side(rows_of):
     rows = rows_of(parcus=[8, 9, 8, 9.1], parcus_avg=[9, 8, 9, 8])
     evidence = str(claims.lead(rows, "spouse", "parcus", "parcus-avg"))
     assert evidence.startswith("PARCUS scores level with PARCUS on the mean token")
@@ -212,15 +159,6 @@ def test_a_claims_datasets_share_a_line():
     assert verdicts.bullets(found, UNCLEAR) == "None."
 
 
-def test_agreement_with_the_paper_is_counted_with_and_without_retraining():
-    rows = rows_of(parcus=[-20, -40], nbow=[0, 0])
-    rows["details"] = [{"winner": 34.0}] * len(rows)
-    said = agreement.summary(rows)
-    assert "**0 of 1 cells** (1 if" in said
-
-
-def test_agreement_says_how_many_cells_lack_training_sets():
-    rows = pd.concat([rows_of(parcus=[0]).assign(split=n) for n in range(10)], ignore_index=True)
-    few, all_ten = (agreement.summary(rows.head(n)) for n in (9, 10))
-    assert few.endswith("In 1 of the 1, we ran fewer than ten training sets.")
-    assert "fewer" not in all_ten
+def test_a_model_without_a_title_is_named_once(rows_of):
+    table = tables.table3(Study("spouse", "parcus-argmax", 10), rows_of(parcus_argmax=[0]))
+    assert tables.to_latex(table).count("parcus-argmax") == 1

@@ -3,11 +3,15 @@
 import re
 import runpy
 import shutil
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
+sys.path.append(str(ROOT / "docs/site"))
 BUILD = runpy.run_path(ROOT / "docs/site/build.py")
 PHONE, DESK = 390, 1280
 FAINT_TEXT = (Path(__file__).parent / "faint_text.js").read_text("utf-8")
@@ -55,23 +59,43 @@ def test_the_contrast_check_finds_faint_text(visit):
     assert any("retrained" in text for text in tab.evaluate(FAINT_TEXT))
 
 
-def test_table_3_keeps_its_names_and_its_header_in_sight(visit):
-    tab = visit("03_table_3")
-    name, size = (
-        tab.get_by_role("cell", name="PARCUS").first,
-        tab.locator("th", has_text="300").first,
-    )
+@pytest.mark.parametrize("width", [DESK, PHONE])
+def test_table_3_shows_every_model_and_keeps_their_names_in_sight(visit, width):
+    name = visit("03_table_3", width).get_by_role("cell", name="PARCUS").first
     box = name.locator("xpath=ancestor::div[1]")
-    box.scroll_into_view_if_needed()
     left = name.bounding_box()["x"]
-    assert (
-        box.evaluate("x => { x.scrollTo(999, 400); return Math.min(x.scrollLeft, x.scrollTop) }")
-        > 100
-    )
+    right, down = box.evaluate("x => { x.scrollTo(999, 999); return [x.scrollLeft, x.scrollTop] }")
+    assert down == 0 and (right > 100 if width == PHONE else right == 0)
     assert name.bounding_box()["x"] == left and name.bounding_box()["width"] < PHONE / 2
-    assert abs(size.bounding_box()["y"] - box.bounding_box()["y"]) < 5
-    names = box.locator("td:first-child")
-    assert names.evaluate_all("all => all.every(x => x.scrollWidth <= x.clientWidth)")
+    hint = box.evaluate("x => getComputedStyle(x, '::before').content")
+    assert ("Scroll" in hint) == (width == PHONE)
+
+
+@pytest.mark.parametrize("width", [DESK, PHONE])
+def test_the_sliders_change_the_figure_by_keyboard(visit, width):
+    chart = visit("01_model", width).locator("#chart")
+    bar = chart.locator("[aria-label^='share of the training gradient'][aria-label*=husband]")
+    expect(chart).to_contain_text("a = 100")
+    for slider in chart.get_by_role("slider").all():
+        before = bar.get_attribute("aria-label")
+        slider.press("ArrowLeft")
+        expect(bar).not_to_have_attribute("aria-label", before)
+    expect(chart).to_contain_text("a = 56.2")
+    assert chart.get_by_role("slider").count() == 2 and chart.bounding_box()["width"] < width
+
+
+def test_the_site_offers_the_wheel(visit, site):
+    name = visit("install").locator("article a[download]").get_attribute("href")
+    assert "parcus/starter/reports/replication.md" in zipfile.ZipFile(site / name).namelist()
+
+
+def test_the_front_page_shows_no_code(visit):
+    assert not visit("index").locator("article :is(pre, details)").count()
+
+
+def test_a_dead_anchor_in_the_built_pages_is_found(tmp_path):
+    (tmp_path / "a.html").write_text('<a id="here" href="#here"></a><a href="a.html#gone"></a>')
+    assert BUILD["broken_links"](tmp_path) == ["a.html links to a.html#gone, which doesn't exist."]
 
 
 def test_each_notebook_ends_with_a_link_to_the_sites_next_page(visit, site):
@@ -84,7 +108,8 @@ def test_each_notebook_ends_with_a_link_to_the_sites_next_page(visit, site):
 
 @pytest.mark.parametrize(
     ("words", "page"),
-    [("Table 3", "03"), ("heatmap", "04"), ("word lists", "05"), ("Proposition 3.1", "02")],
+    [("Table 3", "03"), ("heatmap", "04"), ("word lists", "05"), ("Proposition 3.1", "02")]
+    + [("a versus N", "04"), ("parcus-plus", "09")],
 )
 def test_a_main_result_is_the_first_hit(visit, words, page):
     tab = visit("index", DESK)
@@ -93,10 +118,12 @@ def test_a_main_result_is_the_first_hit(visit, words, page):
     assert tab.locator("ul.search li a").first.get_attribute("href").startswith(page)
 
 
-def test_a_figure_opens_at_its_full_size(visit):
+def test_a_tap_enlarges_a_figure_on_a_phone(visit):
     tab = visit("04_a_versus_n")
-    tab.locator("article img").first.click()
-    assert tab.url.endswith(".png") and tab.evaluate("document.images[0].naturalWidth") > 2 * PHONE
+    figure = tab.locator("article img").first
+    figure.click()
+    assert figure.bounding_box()["width"] > 2 * PHONE
+    assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE
 
 
 def test_each_verdict_is_one_click_from_its_evidence(visit):

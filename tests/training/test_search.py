@@ -14,7 +14,7 @@ from parcus.training import plain
 from parcus.training.fast import batched, fused, side_by_side
 from parcus.training.fast.batched import BatchedStack
 from parcus.training.fast.fused import FusedStack
-from parcus.training.search import fit_grid, predict
+from parcus.training.search import fit_grid, predict, select
 
 # A fast path that gave way would pass these tests without being tested.
 pytestmark = pytest.mark.filterwarnings("error::parcus.training.fast.checks.SlowPathWarning")
@@ -114,3 +114,12 @@ def test_the_compiled_loops_take_no_more_threads_than_torch(family, data, set_th
     set_threads(1)
     fit_grid(family, [({"learning_rate": 0.01, "l2": 0, "epochs": 1}, 0)], *data, CLASSES, seed=0)
     assert numba.get_num_threads() == 1
+
+
+def test_a_configuration_is_judged_by_the_mean_of_its_runs():
+    labels = torch.tensor([0, 1, 0, 1])
+    perfect = torch.eye(2)[labels]
+    steady = torch.eye(2)[[0, 1, 0, 0]]
+    logits = torch.stack([perfect, -perfect, -perfect, steady, steady, steady])
+    assert select(logits, labels, "accuracy").place == 0
+    assert select(logits, labels, "accuracy", runs=3) == (1, None, 75)

@@ -12,19 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parcus import portable
+from parcus._utils.files import locked, permissions, replacing, write_atomically, writing
+from parcus.classifier.export import runtime
 from parcus.classifier.fitted import FittedModel
 from parcus.data.words import portable_pattern
-from parcus.files import locked, permissions, replacing, write_atomically, writing
+from parcus.encoding import windows
 
 if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
     raise ImportError('Exporting needs the `onnx` extra: pip install ".[onnx]".')
 
 from parcus.classifier.export import graphs
-from parcus.portable.model import FORMAT, INCOMING, INDEX, KIND, Model, checksum
+from parcus.classifier.export.runtime.model import FORMAT, INCOMING, INDEX, KIND, Model, checksum
 
 SCRIPT = "predict.py"
-RUNTIME = "exported_runtime"  # the name under which the script imports `parcus.portable`
+RUNTIME = "exported_runtime"  # the name under which the script imports its copy of `runtime/`
 GRAPH_FILES = ("encoder.onnx", "encoder.onnx.data", "classifier.onnx", "tokenizer.json")
 REQUIREMENTS = "numpy>=2\nonnxruntime>=1.24\ntokenizers>=0.22,<2\n"
 TOLERANCE = 0.002  # of a probability, in float32
@@ -97,8 +98,9 @@ def _write(
     write_atomically(folder / "tokenizer.json", encoder.tokenizer.to_str())
     write_atomically(folder / "requirements.txt", REQUIREMENTS)
     write_atomically(folder / SCRIPT, Path(__file__).with_name(SCRIPT).read_bytes())
-    for source in Path(portable.__file__).parent.glob("*.py"):
-        write_atomically(folder / RUNTIME / source.name, source.read_bytes())
+    for source in [*Path(runtime.__file__).parent.glob("*.py"), Path(windows.__file__)]:
+        code = source.read_text("utf-8").replace(f"from {windows.__name__} ", "from .windows ")
+        write_atomically(folder / RUNTIME / source.name, code)
     settings = {
         "kind": KIND,
         "format": FORMAT,

@@ -8,7 +8,7 @@ from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.highlighting.order import WARM_UP, most_uncertain
 from parcus.classifier.inputs import checked_inputs
 from parcus.data.example import Example, classes_in, in_prose
-from parcus.portable.windows import chunks
+from parcus.encoding.windows import chunks
 
 # Of the texts that help the descriptions: more would delay the first guess.
 UNLABELLED_TEXTS, UNLABELLED_CHARACTERS = 200, 20_000

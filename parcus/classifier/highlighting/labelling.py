@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from parcus._utils.files import PathLike, shuffled
 from parcus.classifier.arguments import as_rows, as_texts
 from parcus.classifier.highlighting.order import ORDERS, wants_uncertain
+from parcus.classifier.io.answers import GIVEN, RANDOM, SEARCHED, AnswersFile
+from parcus.classifier.io.reader import Examples, read_quietly
+from parcus.classifier.io.reconcile import by_text, reconcile, respelt
+from parcus.classifier.io.spans import tidy_marks
+from parcus.classifier.io.tables import UNCERTAIN
+from parcus.classifier.io.votes import as_label
 from parcus.classifier.labels import ArrayLike, checked_label, is_missing
 from parcus.data.example import Example, Label, Mark, Span, checked_span, classes_in, find_phrase
-from parcus.files import PathLike, shuffled
-from parcus.reading.answers import GIVEN, RANDOM, SEARCHED, AnswersFile
-from parcus.reading.reader import Examples, read_quietly
-from parcus.reading.reconcile import by_text, reconcile, respelt
-from parcus.reading.spans import tidy_marks
-from parcus.reading.tables import UNCERTAIN
-from parcus.reading.votes import as_label
 
 
 class Labelling:

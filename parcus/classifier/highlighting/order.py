@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from parcus._utils.files import shuffled
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.files import shuffled
-from parcus.reading.answers import GIVEN, RANDOM
-from parcus.reading.tables import UNCERTAIN
+from parcus.classifier.io.answers import GIVEN, RANDOM
+from parcus.classifier.io.tables import UNCERTAIN
 
 ORDERS = (UNCERTAIN, RANDOM, GIVEN)  # the first did best on validation data
 WARM_UP = 10  # answers taken at random first, since an earlier model's doubts mean little

@@ -13,12 +13,14 @@ try:
 except ImportError as error:
     raise ImportError('The highlighter needs Jupyter: pip install ".[notebooks]".') from error
 
+from parcus._utils.files import PathLike
 from parcus.classifier.descriptions import checked_descriptions
 from parcus.classifier.estimator import ParcusClassifier, warn_if_not_english
-from parcus.classifier.evaluation import evaluate
+from parcus.classifier.evaluation.summary import evaluate
 from parcus.classifier.highlighting.adviser import Adviser
 from parcus.classifier.highlighting.labelling import Labelling
 from parcus.classifier.highlighting.order import ORDERS
+from parcus.classifier.io.tables import UNCERTAIN
 from parcus.classifier.labels import ArrayLike
 from parcus.data.example import (
     Example,
@@ -31,8 +33,6 @@ from parcus.data.example import (
     word_spans,
 )
 from parcus.encoding.names import DEFAULT_ENCODER
-from parcus.files import PathLike
-from parcus.reading.tables import UNCERTAIN
 
 
 class Highlighter(anywidget.AnyWidget):

@@ -8,15 +8,16 @@ from math import ceil
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import get_linear_schedule_with_warmup
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
 
+from parcus._utils.devices import resolve_device, seeded
+from parcus._utils.files import derive_seed
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.data.spouse import Couple
-from parcus.devices import resolve_device, seeded
 from parcus.experiments.recipes.grid_search import RETRAININGS
 from parcus.experiments.trial import Outcome, Recipe, Trial, mean_score
-from parcus.files import derive_seed
 
 MAX_TOKENS = 512
 BATCH_TOKENS = 1024
@@ -53,6 +54,17 @@ class _Classifier(nn.Module):
         for places, rows in self.eval()(examples):
             logits[places] = rows
         return logits
+
+
+def warm_up_and_decay(optimiser: Optimizer, warm_up_steps: int, steps: int) -> LambdaLR:
+    """The learning rate rises linearly from zero, and then falls linearly to zero."""
+
+    def factor(step: int) -> float:
+        if step < warm_up_steps:
+            return step / warm_up_steps
+        return (steps - step) / (steps - warm_up_steps)
+
+    return LambdaLR(optimiser, factor)
 
 
 def _segments(example: Example) -> tuple[str, ...]:
@@ -100,7 +112,7 @@ class FineTune(Recipe):
         with seeded(derive_seed(trial.seed, rate, start), resolve_device(trial.device)):
             model = _Classifier(trial)
             adam = torch.optim.Adam(model.parameters(), lr=rate, fused=True)
-            schedule = get_linear_schedule_with_warmup(adam, round(WARM_UP_SHARE * steps), steps)
+            schedule = warm_up_and_decay(adam, round(WARM_UP_SHARE * steps), steps)
             for _ in range(epochs):
                 for batch in torch.randperm(len(train)).split(self.batch_size):
                     examples = [train[i] for i in batch.tolist()]

@@ -18,12 +18,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from torch import Tensor
 from torch.nn import functional as F
 
+from parcus._utils.lbfgs import minimise
 from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
 from parcus.data.spouse import SPOUSE
 from parcus.experiments.recipes.bags_of_words import TOKEN, choose
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of, texts_of
-from parcus.lbfgs import minimise
 
 SHARPNESS = 10
 FIRST, PLAIN, AT_PUNCTUATION = range(3)  # the kinds of step from one word to the next

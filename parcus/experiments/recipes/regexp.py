@@ -9,14 +9,14 @@ import torch
 
 from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
-from parcus.data.spouse import SPOUSE
+from parcus.data.spouse import MARRIAGE_PATTERN, SPOUSE
 from parcus.experiments.trial import Outcome, Recipe, Trial
 
 
 @dataclass(frozen=True)
 class Regexp(Recipe):
     uses_encoder: ClassVar[bool] = False
-    pattern: str = "wife|husb|marr|knot"
+    pattern: str = MARRIAGE_PATTERN
     sentence_mask: bool = False
 
     def sizes(self, benchmark: Benchmark, asked: Sequence[int] | None) -> Sequence[int]:

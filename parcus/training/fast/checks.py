@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from parcus.devices import seeded
+from parcus._utils.devices import seeded
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 from parcus.training import plain

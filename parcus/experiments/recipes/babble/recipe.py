@@ -15,6 +15,7 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from parcus._utils.files import shuffled
 from parcus.data.benchmark import Benchmark
 from parcus.data.example import Example
 from parcus.data.explanations import Candidate, CrowdExplanation, as_candidates, crowd_explanations
@@ -22,7 +23,6 @@ from parcus.data.spouse import SPOUSE, Couple
 from parcus.experiments.recipes.babble.rules import fired_by, label_models, learn_rules
 from parcus.experiments.recipes.bags_of_words import TOKEN
 from parcus.experiments.trial import Outcome, Recipe, Trial, labels_of
-from parcus.files import shuffled
 from parcus.training.search import decide, select
 
 SIZES = (10, 30, 60, 150)  # SPOUSE's usual ones, as far as the 195 explanations go

@@ -1,0 +1,157 @@
+"""The `parcus` command: arguments in, library calls out. Nothing slow loads before they parse."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from parcus.classifier import commands
+from parcus.classifier.io.options import Option, spelt_by
+
+OPENING = {
+    "text_column": "the column of the texts, unless it has a usual name",
+    "format": "table, label-studio, doccano, prodigy or parcus",
+    "encoding": "such as cp1250",
+    "separator": "between a CSV file's cells",
+    "sheet": "of a workbook",
+}
+LABELS = {
+    "label_column": "the column of the labels",
+    "highlights_column": "the column of the highlights",
+    "offsets": "code-points, utf-16 or graphemes",
+    "label_separator": "between a cell's several labels, such as ';'",
+    "no_label": "labels that stand for no label, such as '-1'; '' takes every label as a class",
+}
+LEARNING = {
+    "encoder": "a Hugging Face name or a folder",
+    "method": "plus or paper",
+    "descriptions": """'labels' for the labels' own words, or '{"refund": "wants money back"}'""",
+    "words": """words that speak for a class, such as '{"refund": ["chargeback"]}'""",
+    "ignore": "words to take out of every text, such as 'acme,regards'",
+    "class_prior": """'uniform', or the shares in use, such as '{"spam": 0.02, "ham": 0.98}'""",
+    "layers": "last or mean",
+    "random_state": "the seed of the method 'paper'",
+}
+_READING = {*OPENING, *LABELS, "markup", "label_from_spans", "multi_label"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = vars(_parser().parse_args(arguments))
+    run = options.pop("run")
+    given = {name: value for name, value in options.items() if value is not None}
+    if reading := {name: given.pop(name) for name in _READING & set(given)}:
+        given["reading"] = reading
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that a partial file is removed
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected output may lack a label's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(), spelt_by(_as_flag):
+            warnings.showwarning = lambda message, *_, **__: commands.warn(message)
+            run(**given)
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (OSError, ValueError, TypeError, ImportError, LookupError) as error:
+        commands.warn(error)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _as_flag(option: Option) -> str:
+    name, value = option
+    if value is None or value is True:
+        return _flag(name)
+    if value is False:
+        return _flag(f"no_{name}")
+    return f"{_flag(name)} {','.join(value) if isinstance(value, list) else value!r}"
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _names(text: str) -> list[str]:
+    return [name for name in text.split(",") if name]
+
+
+def _parser() -> argparse.ArgumentParser:
+    purpose = "A few-shot text classifier, and a companion to the PARCUS paper."
+    parser = _Parser(prog="parcus", description=purpose)
+    choices = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[..., None], **paths: str) -> argparse.ArgumentParser:
+        subparser = choices.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        subparser.set_defaults(run=run)
+        for name, meaning in paths.items():
+            subparser.add_argument(name, type=_path, help=meaning)
+        return subparser
+
+    files, model = "CSV, TSV, XLSX, JSON Lines or a tool's export", "a saved or an exported model"
+    fit = command(commands.fit, train=files, model="the folder to save it in")
+    _add_learning(fit)
+    _add_reading(fit, with_labels=True)
+    source, output = f"{files}; - is JSON Lines on standard input", "a .csv, .xlsx or .jsonl, or -"
+    predict = command(commands.predict, model=model, source=source, output=output)
+    _add_reading(predict, with_labels=False)
+    explain = command(commands.explain, model=model)
+    explain.add_argument("text")
+    export = command(commands.export, model="a saved model", folder="where to write it")
+    export.add_argument("--int8", action="store_true", help="8-bit weights: smaller and quicker")
+    export.add_argument("--check", type=_path, metavar="FILE", help="also check it on these texts")
+    for each in (fit, predict, explain, export):
+        each.add_argument("--accuracy", type=float, help="of what passes without review (0.95)")
+    for each in (predict, explain, export):
+        each.add_argument("--encoder", help="where the model's encoder is now, if it has moved")
+    for each in (fit, predict, explain):
+        each.add_argument("--device", help="auto, cpu, cuda or mps")
+    command(commands.init, folder="a file that you have changed there is kept")
+    return parser
+
+
+def _add_learning(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the classifier")
+    for name, meaning in LEARNING.items():
+        group.add_argument(_flag(name), help=meaning, type=int if name == "random_state" else str)
+    group.add_argument("--unlabelled", type=_path, metavar="FILE", help="more texts of this kind")
+    group.add_argument("--validation", type=_path, metavar="FILE", help="classes as in use")
+    group.add_argument("--cache", action="store_const", const=True, help="keep vectors on disk")
+
+    group = parser.add_argument_group("what to label next")
+    meaning = "write your file again as a .csv, .xlsx or .jsonl, with the texts to label on top"
+    group.add_argument("--next", dest="next_file", type=_path, metavar="FILE", help=meaning)
+    group.add_argument("--next-count", type=int, metavar="N", help="how many those are (20)")
+
+
+def _add_reading(parser: argparse.ArgumentParser, with_labels: bool) -> None:
+    group = parser.add_argument_group("the file")
+    for name, meaning in (OPENING | LABELS if with_labels else OPENING).items():
+        group.add_argument(_flag(name), help=meaning, type=_names if name == "no_label" else str)
+    group.add_argument("--no-markup", dest="markup", action="store_false", help="** is just text")
+    if not with_labels:
+        return
+    switches = {
+        "--multi-label": ("multi_label", True, "every text has a list of labels"),
+        "--label-from-spans": ("label_from_spans", True, "a span's name is the class"),
+        "--no-label-column": ("label_column", False, "look for none"),
+        "--no-highlights-column": ("highlights_column", False, "look for none"),
+    }
+    for flag, (name, value, meaning) in switches.items():
+        group.add_argument(flag, dest=name, action="store_const", const=value, help=meaning)
+
+
+if __name__ == "__main__":
+    main()

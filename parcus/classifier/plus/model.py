@@ -1,0 +1,153 @@
+"""parcus-plus: concepts that match words, and a decision that is a sum over the tokens."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from parcus.classifier.plus.settings import HEADROOM, LONG_TEXT
+from parcus.models.base import TextModel
+from parcus.models.texts import Texts
+
+BLOCK_TOKENS = 4096
+TOKENS_AT_ONCE = 512  # so that a book is never held in float64
+
+AddUp = Callable[[Tensor], Tensor]  # from a row a token to a row a text
+
+
+class ParcusPlus(TextModel):
+    """A class's logit is its concepts' matches, pooled over the text, plus a sentence-level term.
+
+    `parcus.classifier.plus.fit` sets the buffers. They are float64, so that a text gets the same
+    probabilities in any batch.
+    """
+
+    centre: Tensor  # the mean training token
+    prototypes: Tensor  # scaled so that the training tokens' matches have a spread of about 1
+    resting: Tensor  # each prototype's product with the mean unhighlighted token
+    sharpness: Tensor
+    knee: Tensor  # for each concept, the match at which a token's gate is half open
+    usual_length: Tensor  # of a training text, in tokens
+    weights: Tensor  # concepts × classes
+    sentence_centre: Tensor
+    sentence: Tensor
+    rescales: Tensor  # 1 brings a centred sentence vector to unit length. Format 1 has 0
+    bias: Tensor
+    prior: Tensor  # the logits of a text without tokens
+
+    def __init__(self, dimensions: int, classes: int, concepts: int | None = None) -> None:
+        super().__init__()
+        concepts = concepts or classes
+        shapes = {
+            **dict.fromkeys(("centre", "sentence_centre"), (dimensions,)),
+            **dict.fromkeys(("resting", "knee"), (concepts,)),
+            **dict.fromkeys(("bias", "prior"), (classes,)),
+            **dict.fromkeys(("sharpness", "usual_length", "rescales"), ()),
+            "prototypes": (concepts, dimensions),
+            "weights": (concepts, classes),
+            "sentence": (classes, dimensions),
+        }
+        for name, shape in shapes.items():
+            self.register_buffer(name, torch.zeros(shape, dtype=torch.float64))
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Tensor]) -> Self:
+        concepts, dimensions = state["prototypes"].shape
+        model = cls(dimensions, len(state["bias"]), concepts)
+        model.load_state_dict(state)
+        return model.eval()
+
+    def matches(self, x: Tensor) -> Tensor:
+        """Tokens × concepts, in standard deviations above an unhighlighted token."""
+        centred = x.to(self.centre.dtype) - self.centre
+        length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        return (centred @ self.prototypes.T / length - self.resting).where(has_vector(x), 0)
+
+    def gated(self, matches: Tensor, owners: Tensor, lengths: Tensor, add_up: AddUp) -> Tensor:
+        """Each token's part of each concept's pooled match, for the first concepts or all."""
+        # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
+        # Above it the gate levels off, so that one word doesn't outvote a long text.
+        # In a text far longer than the training texts it is sharper, lest the evidence drown.
+        excess = (lengths / (LONG_TEXT * self.usual_length)).clamp(min=1).log()
+        sharpness = (self.sharpness * (1 + excess / 2)).to(matches.dtype)[owners, None]
+        knee = self.knee[: matches.shape[1]].to(matches.dtype)
+        gates = 1 / (1 + (sharpness * (knee - matches)).clamp(max=_steepest(matches)).exp())
+        return matches.minimum(knee + HEADROOM) * gates / add_up(gates)[owners]
+
+    def sentence_parts(
+        self, products: Tensor, totals: Tensor, owners: Tensor, lengths: Tensor
+    ) -> Tensor:
+        """Each token's part of the sentence term, from its `products` with the directions."""
+        norms = totals.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        distances = (totals / norms - self.sentence_centre).norm(dim=1, keepdim=True)
+        centring = self.sentence @ self.sentence_centre / lengths[owners, None]
+        scale = distances.clamp(min=1e-6) ** self.rescales
+        return (products / norms[owners] - centring) / scale[owners]
+
+    def terms(self, texts: Texts) -> tuple[Tensor, Tensor]:
+        """Each token's part of each concept's match, and of each class's sentence term."""
+        matches, products = [], []
+        totals = self.centre.new_zeros(len(texts), texts.dimensions)
+        for owners, x in pieces(texts):
+            matches.append(self.matches(x))
+            products.append(x @ self.sentence.T)
+            totals.index_add_(0, owners, x)
+        where = (texts.owners, texts.lengths)
+        concepts = self.gated(torch.cat(matches), *where, partial(sums, texts))
+        return concepts, self.sentence_parts(torch.cat(products), totals, *where)
+
+    def contributions(self, texts: Texts) -> Tensor:
+        concepts, sentence = self.terms(texts)
+        return concepts @ self.weights + sentence
+
+    def contributions_alone(self, x: Tensor) -> Tensor:
+        """The same for one text's vectors, in steps that an exported graph can take."""
+        owners = torch.zeros_like(x[:, 0], dtype=torch.long)
+        add_up = partial(torch.sum, dim=0, keepdim=True)
+        where = (owners, add_up(torch.ones_like(x[:, 0])))
+        concepts = self.gated(self.matches(x), *where, add_up)
+        return concepts @ self.weights + self.sentence_parts(x @ self.sentence.T, add_up(x), *where)
+
+    def concept_matches(self, x: Tensor) -> Tensor:
+        """To a user, a class has one concept: those from its labels and highlights together."""
+        return self.matches(x) @ self.weights.clamp(min=1e-12)
+
+    def concept_weights(self) -> Tensor:
+        """Those concepts × classes."""
+        return self.weights.sum(0).clamp(min=1e-12).diag()
+
+    def forward(self, texts: Texts) -> Tensor:
+        blocks = [sums(block, self.contributions(block)) for _, block in texts.blocks(BLOCK_TOKENS)]
+        return torch.where(texts.lengths[:, None] > 0, torch.cat(blocks) + self.bias, self.prior)
+
+
+def sums(texts: Texts, values: Tensor) -> Tensor:
+    """As `Texts.sum`, but adding in token order, whatever else is in the batch."""
+    return values.new_zeros(len(texts), values.shape[1]).index_add(0, texts.owners, values)
+
+
+def pieces(texts: Texts) -> Iterator[tuple[Tensor, Tensor]]:
+    """A few tokens at a time: their texts, and their vectors in float64."""
+    parts = zip(texts.owners.split(TOKENS_AT_ONCE), texts.rows.split(TOKENS_AT_ONCE), strict=True)
+    return ((owners, texts.table.index_select(0, rows).double()) for owners, rows in parts)
+
+
+def sentence_vectors(texts: Texts) -> Tensor:
+    """Each text's mean token, at unit length."""
+    totals = torch.zeros(len(texts), texts.dimensions, dtype=torch.float64)
+    for owners, x in pieces(texts):
+        totals.index_add_(0, owners, x)
+    return F.normalize(totals)
+
+
+def has_vector(x: Tensor) -> Tensor:
+    """A placeholder's vector is zero."""
+    return x.norm(dim=1, keepdim=True) > 0
+
+
+def _steepest(matches: Tensor) -> int:
+    """The largest exponent under which a gate, and its gradient, stay above zero."""
+    return 300 if matches.dtype == torch.float64 else 30

@@ -1,0 +1,93 @@
+"""What parcus-plus learns from, as tensors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
+from parcus.classifier.plus.model import sentence_vectors
+from parcus.classifier.plus.settings import SHORT_TEXT, TELLING_GAP, WHOLE_TEXT
+from parcus.models.texts import Texts
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    texts: Texts
+    targets: Tensor  # texts × classes, 0 or 1
+    likelihood: Likelihood
+    sample_weight: Tensor  # within a text's class
+    highlights: Tensor  # tokens × classes
+    is_given_word: Tensor  # such a "text" is one word that a user gave for a class
+    descriptions: Texts  # a text a class, without tokens where there is none
+    unlabelled: Tensor  # their `sentence_vectors`
+
+    @classmethod
+    def of(cls, texts: Texts, labels: Tensor, classes: int | None = None) -> Self:
+        """From labels and highlights alone. `labels` are class numbers, or texts × classes."""
+        multilabel = labels.dim() == 2
+        targets = labels if multilabel else F.one_hot(labels, classes or -1)
+        no_tokens = texts.table.new_zeros(0, texts.dimensions)
+        return cls(
+            texts=texts,
+            targets=targets.double(),
+            likelihood=likelihood_for(multilabel),
+            sample_weight=torch.ones(len(texts)).double(),
+            highlights=(texts.highlighted > 0)[:, None] & targets.bool()[texts.owners],
+            is_given_word=torch.zeros(len(texts), dtype=torch.bool),
+            descriptions=Texts.pack([no_tokens] * targets.shape[1]),
+            unlabelled=no_tokens.double(),
+        )
+
+    @cached_property
+    def sentences(self) -> Tensor:
+        return sentence_vectors(self.texts)
+
+    @cached_property
+    def is_described(self) -> Tensor:
+        return self.descriptions.lengths > 0
+
+    @cached_property
+    def description_vectors(self) -> Tensor:
+        return sentence_vectors(self.descriptions)
+
+    @cached_property
+    def description_directions(self) -> Tensor:
+        """Without what they share, which is mostly that they are descriptions."""
+        has_others = self.is_described.sum() > 1
+        alike = self.description_vectors[self.is_described] if has_others else self.sentences
+        directions = F.normalize(self.description_vectors - alike.sum(0) / max(len(alike), 1))
+        return directions.where(self.is_described[:, None], 0)
+
+    def usable_highlights(self) -> Tensor:
+        """Tokens × classes. None in a class whose highlights mostly cover whole texts."""
+        texts, is_given_word = self.texts, self.is_given_word[:, None]
+        counts = torch.zeros(self.targets.shape).index_add_(
+            0, texts.owners, self.highlights.float()
+        )
+        share = counts / texts.lengths.clamp(min=1)[:, None]
+        is_whole = (share > WHOLE_TEXT) & ~is_given_word
+        is_partial = (share > 0) & ~is_whole
+        is_selective = is_partial.sum(0) >= is_whole.sum(0)
+        is_usable = is_selective & (~is_whole | (texts.lengths <= SHORT_TEXT)[:, None])
+        return self.highlights & (is_usable | is_given_word)[texts.owners]
+
+    def description_trust(self, sample_weight: Tensor) -> Tensor:
+        """From 0 to 1 for each class: how well its description picks out its labelled texts."""
+        targets, sentences = self.targets[sample_weight > 0], self.sentences[sample_weight > 0]
+        inside, outside = targets.sum(0), (1 - targets).sum(0)
+        is_testable = (inside > 0) & (outside > 0) & self.is_described
+        if not is_testable.any():
+            return self.is_described.double()
+        scores = F.normalize(sentences - sentences.mean(0)) @ self.description_directions.T
+        scores = (scores - scores.mean(0)) / scores.std(0).clamp(min=1e-9)
+        gaps = (targets * scores).sum(0) * (1 / inside.clamp(min=1) + 1 / outside.clamp(min=1))
+        sizes = inside.where(is_testable, 0)
+        # Until the labels speak, a description is taken as telling, and as good as the others.
+        usual_gap = ((sizes @ gaps + 2 * TELLING_GAP) / (sizes.sum() + 2)).clamp(min=1e-9)
+        relative_gaps = (sizes * gaps / usual_gap + 1) / (sizes + 1)
+        trust = (usual_gap / TELLING_GAP).clamp(max=1) ** 2 * relative_gaps.clamp(0, 1)
+        return trust.where(self.is_described, 0)

@@ -1,1 +1,0 @@
-"""What an exported model runs on. It gets a copy of this folder, so nothing here imports parcus."""

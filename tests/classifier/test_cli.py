@@ -1,0 +1,195 @@
+import datetime
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from parcus import ParcusClassifier, read_examples
+from parcus.classifier import predictions
+from parcus.classifier.cli import main
+from parcus.classifier.io.writing import OutputRow
+from parcus.data.sample import SAMPLE_FILE
+
+NEW = 'Nr,Comment\n01,=Rude and cold\n02,one,too many\n03,"Fresh, lovely"\n'
+TEXTS = ["=Rude and cold", "Fresh, lovely"]
+
+
+@pytest.fixture(scope="module")
+def model(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli") / "model"
+    ParcusClassifier(tiny).fit(read_examples(SAMPLE_FILE)[:20]).save(folder)
+    return folder
+
+
+@pytest.fixture
+def parcus(tmp_path, monkeypatch, capsys, own_cache):
+    """Runs the command in a folder with `new.csv`, and gives its code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    (tmp_path / "new.csv").write_text(NEW)
+
+    def run(*arguments, given=""):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(given.encode())))
+        try:
+            code = main(list(map(str, arguments))) or 0
+        except SystemExit as exit:
+            code = exit.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def imported_by(*arguments):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "parcus.classifier.cli",
+        *map(str, arguments),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_loads_nothing_slow():
+    assert not imported_by("fit", "--help") & {"numpy", "torch", "pandas"}
+
+
+def test_fit_reports_and_saves_the_librarys_model(parcus, tiny, tmp_path, own_cache):
+    lines = SAMPLE_FILE.read_text().splitlines()[1:25]
+    (tmp_path / "mine.csv").write_text("\n".join(["Said,Mood", *lines, "Not labelled,"]))
+    options = ["--text-column", "said", "--label-column", "mood", "--descriptions", "labels"]
+    code, said, errors = parcus(
+        "fit", "mine.csv", "model", "--encoder", tiny, "--ignore", "the,a", *options
+    )
+    assert (code, errors) == (0, "") and not own_cache.exists()
+    assert all(x in said for x in ("Read 25 texts", "1 unlabelled", "macro-F1", "Suspect labels"))
+    examples = read_examples("mine.csv", text_column="said", label_column="mood")
+    same = ParcusClassifier(tiny, descriptions="labels", ignore=["the", "a"]).fit(examples)
+    np.testing.assert_array_equal(
+        ParcusClassifier.load("model").predict_proba(TEXTS), same.predict_proba(TEXTS)
+    )
+    assert parcus("predict", "model", "mine.csv", "out.csv")[0] == 0  # it knows the column
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "jsonl"])
+def test_a_bad_row_is_named_and_keeps_its_place(parcus, model, kind):
+    code, said, errors = parcus("predict", model, "new.csv", f"out.{kind}")
+    assert (code, said) == (0, "") and errors.startswith("parcus: new.csv, row 3: it has 3 cells")
+    read = {"csv": pd.read_csv, "xlsx": pd.read_excel}.get(
+        kind, lambda x: pd.read_json(x, lines=True)
+    )
+    table = read(f"out.{kind}")
+    expected = ParcusClassifier.load(model).predict_proba(TEXTS)[:, 1]
+    np.testing.assert_allclose(table.probability_positive[[0, 2]], expected, atol=1e-4)
+    assert (
+        table.error.notna().tolist()
+        == table.predicted_class.isna().tolist()
+        == [False, True, False]
+    )
+    assert table.Comment[0] == "'" * (kind == "csv") + TEXTS[0]
+
+
+def test_a_pipe_and_an_export_give_the_same(parcus, model, tmp_path):
+    assert "same label" in parcus("export", model, "deployed")[1]
+    given = "".join(json.dumps({"id": 7, "text": text}) + "\n" for text in TEXTS)
+    saved, exported = (parcus("predict", x, "-", "-", given=given)[1] for x in (model, "deployed"))
+    first, second = (pd.read_json(io.StringIO(x), lines=True) for x in (saved, exported))
+    pd.testing.assert_frame_equal(first, second, atol=0.002)
+    assert first.id.tolist() == [7, 7]
+    assert parcus("explain", "deployed", "So cold")[1] == parcus("explain", model, "So cold")[1]
+    assert "torch" not in imported_by("predict", "deployed", "new.csv", "out.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("predict MODEL new.csv ./new.csv", "would overwrite the input"),
+        ("predict MODEL new.csv nodir/../new.csv", "would overwrite the input"),
+        ("predict MODEL new.csv out.txt", "must end in"),
+        ("predict MODEL absent.csv out.csv", "There is no file"),
+        ("predict nowhere new.csv out.csv", "No model in nowhere"),
+        ("predict MODEL new.csv out.csv --text-column body", "Name it with --text-column"),
+        ("predict MODEL new.csv out.csv --accuracy 95", "such as 0.95"),
+        ("predict MODEL new.csv out.csv --encoding nonsense", "nonsense"),
+        ("predict MODEL new.csv", "required: output"),
+        ("fit new.csv model", "row 3"),
+        ("fit new.csv new.csv", "would overwrite the input"),
+        ("fit new.csv model --words refund", "must be a mapping"),
+        ("export MODEL new.csv", "is a file"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(parcus, model, tmp_path, arguments, cause):
+    code, _, errors = parcus(*(model if x == "MODEL" else x for x in arguments.split()))
+    assert code and cause in errors and errors.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["new.csv"]
+    assert (tmp_path / "new.csv").read_text() == NEW
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_an_interruption_keeps_the_old_output(parcus, model, tmp_path, monkeypatch, name):
+    def interrupted(*_):
+        yield [OutputRow({"text": "the first"}, {})]
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(predictions, "predicted", interrupted)
+    (tmp_path / name).write_text("old")
+    assert parcus("predict", model, "new.csv", name)[0] == 130
+    assert (tmp_path / name).read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_no_rows_give_a_header(parcus, model):
+    assert parcus("predict", model, "-", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv").columns[0] == "predicted_class"
+
+
+def test_a_workbooks_cells_keep_their_types_and_formats(parcus, model):
+    book, day = openpyxl.Workbook(), datetime.datetime(2026, 5, 4)
+    book.active.append(["text", "price", "day", "paid", "zip"])
+    book.active.append(["cold", 12.5, day, True, 501])
+    book.active["E2"].number_format = "00000"
+    book.save("new.xlsx")
+    assert parcus("predict", model, "new.xlsx", "out.xlsx")[0] == 0
+    cells = openpyxl.load_workbook("out.xlsx").active[2][:5]
+    assert [cell.value for cell in cells] == ["cold", 12.5, day, True, 501]
+    assert cells[3].value is True and cells[4].number_format == "00000"
+
+
+def test_a_cell_too_long_for_a_workbook_is_named_before_any_work(parcus, tmp_path):
+    (tmp_path / "long.csv").write_text("text\nfine\n" + "a" * 40_000)
+    code, _, errors = parcus("predict", "no-model", "long.csv", "out.xlsx")
+    assert code and "row 3 doesn't fit" in errors
+
+
+def test_labels_that_the_output_cannot_show_cost_no_model(parcus, tiny, tmp_path, monkeypatch):
+    lines = SAMPLE_FILE.read_text().replace("negative", "плохо").splitlines()[:9]
+    (tmp_path / "mine.csv").write_text("\n".join(lines), "utf-8")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert parcus("fit", "mine.csv", "model", "--encoder", tiny)[0] == 0
+    assert "плохо" in ParcusClassifier.load("model").classes_
+
+
+def test_the_texts_to_label_next_go_to_a_file_that_trains_again(parcus, tiny, tmp_path):
+    header, *lines = SAMPLE_FILE.read_text().splitlines()[:41]
+    unlabelled = [line.rpartition(",")[0] + "," for line in lines[12:]]
+    (tmp_path / "mine.csv").write_text("\n".join([header, *lines[:12], *unlabelled]))
+    options = ["--encoder", tiny, "--next", "next.csv", "--next-count", "6"]
+    assert parcus("fit", "mine.csv", "model", *options)[0] == 0
+    table = pd.read_csv("next.csv")
+    assert table.drawn[:6].tolist() == ["random", "uncertain"] * 3 and len(table) == 40
+    assert table.label[:6].isna().all() and table.drawn.count() == 6
+    table.loc[:5, "label"] = "positive"
+    table.to_csv("next.csv", index=False)
+    said = parcus("fit", "next.csv", "model", "--encoder", tiny)[1]
+    assert "Tested on 15 labelled texts" in said and "Another 3 were picked" in said
+
+
+def test_advice_names_the_commands_options(parcus, tmp_path):
+    (tmp_path / "mine.csv").write_text("text,label\n<POS>cold,bad")
+    assert "pass --no-markup if" in parcus("fit", "mine.csv", "model")[2]
