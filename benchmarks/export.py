@@ -18,7 +18,7 @@ from sklearn.metrics import f1_score
 from benchmarks.timing import Measure, side_by_side
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.export.runtime.model import Model
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.data.registry import DATASETS
 from parcus.encoding.names import COMMITS, DEFAULT_ENCODER
 

@@ -12,7 +12,7 @@ from parcus._utils import hooks
 
 if TYPE_CHECKING:
     from parcus.classifier.estimator import ParcusClassifier
-    from parcus.classifier.evaluation.summary import evaluate
+    from parcus.classifier.evaluation.cross_validation import evaluate
     from parcus.classifier.highlighting.widget import Highlighter as Highlighter
     from parcus.classifier.io.reader import read_examples
     from parcus.data.example import Example
@@ -25,7 +25,7 @@ _MODULE_OF = {
     "Example": "parcus.data.example",
     "Highlighter": "parcus.classifier.highlighting.widget",
     "ParcusClassifier": "parcus.classifier.estimator",
-    "evaluate": "parcus.classifier.evaluation.summary",
+    "evaluate": "parcus.classifier.evaluation.cross_validation",
     "read_examples": "parcus.classifier.io.reader",
 }
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -25,15 +26,24 @@ def resolve_device(name: str) -> torch.device:
     if torch.cuda.is_available():
         present += [f"cuda:{i}" for i in range(torch.cuda.device_count())] + ["cuda"]
     if name == "auto":
-        return torch.device(present[-1])
+        return torch.device(present[-1] if _works(present[-1]) else "cpu")
     if name not in present:
         raise ValueError(f"No device {name!r} here. Valid devices: auto, {', '.join(present)}.")
     return torch.device(name)
 
 
+@cache
+def _works(device: str) -> bool:
+    """torch reports a GPU even if this build of it has no kernels for that GPU."""
+    try:
+        return bool((torch.ones(1, device=device) + 1).item())
+    except RuntimeError:
+        return False
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seeds torch's generators meanwhile. Work on the CPU touches no other device."""
+    """Seeds torch's generators within this context. Work on the CPU touches no other device."""
     if device.type == "cpu":
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -63,7 +73,7 @@ def flat_memory() -> Iterator[None]:
     oneDNN keeps a kernel for each batch shape, and over many batches these fragment the heap.
     """
     onednn: Any = torch.backends.mkldnn
-    with _FLAG_LOCK:  # threads share the flag, so the last to leave restores what the first found
+    with _FLAG_LOCK:  # threads share the flag, so the last one to leave restores it
         _FLAGS_FOUND.append(onednn.enabled)
         onednn.enabled = onednn.enabled and not torch.backends.mkl.is_available()
     try:

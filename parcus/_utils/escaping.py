@@ -35,8 +35,11 @@ def for_plot(text: object) -> str:
 
 
 def for_spreadsheet(cell: object) -> object:
-    """An apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
-    if not isinstance(cell, str) or not re.match(r"[\t\r]|\s*[-=+@＝＋－＠]", cell):
+    """Puts an apostrophe before text that a spreadsheet would run as a formula, but not a number.
+
+    Such text gets one even if it already starts with apostrophes, so that reading can undo this.
+    """
+    if not isinstance(cell, str) or not re.match(r"'*(?:[\t\r]|\s*[-=+@＝＋－＠])", cell):
         return cell
     return cell if _SIGNED_NUMBER.fullmatch(cell) else f"'{cell}"
 

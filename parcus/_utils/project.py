@@ -31,6 +31,8 @@ def project_root() -> Path:
 
 
 def results_folder(results_dir: PathLike) -> Path:
+    if type(results_dir) is int:  # papermill passes a folder such as 2027 as a number
+        results_dir = str(results_dir)
     if not isinstance(results_dir, str | os.PathLike) or not str(results_dir):
         raise ValueError(f"results_dir must be the path of a folder, not {results_dir!r}.")
     if results_dir == "reports":

@@ -14,30 +14,31 @@ from parcus.classifier import commands
 from parcus.classifier.io.options import Option, spelt_by
 
 OPENING = {
-    "text_column": "the column of the texts, unless it has a usual name",
+    "text_column": "the column of the texts, or several, such as 'title,abstract'",
     "format": "table, label-studio, doccano, prodigy or parcus",
     "encoding": "such as cp1250",
     "separator": "between a CSV file's cells",
     "sheet": "of a workbook",
 }
 LABELS = {
-    "label_column": "the column of the labels",
+    "label_column": "the column of the labels, or several columns of 0 and 1",
     "highlights_column": "the column of the highlights",
     "offsets": "code-points, utf-16 or graphemes",
     "label_separator": "between a cell's several labels, such as ';'",
-    "no_label": "labels that stand for no label, such as '-1'; '' takes every label as a class",
+    "no_label": "values that mean no label, such as '-1'; '' takes every label as a class",
 }
 LEARNING = {
     "encoder": "a Hugging Face name or a folder",
     "method": "plus or paper",
     "descriptions": """'labels' for the labels' own words, or '{"refund": "wants money back"}'""",
-    "words": """words that speak for a class, such as '{"refund": ["chargeback"]}'""",
-    "ignore": "words to take out of every text, such as 'acme,regards'",
+    "words": """words that indicate a class, such as '{"refund": ["chargeback"]}'""",
+    "ignore": "words to remove from every text, such as 'acme,regards'",
     "class_prior": """'uniform', or the shares in use, such as '{"spam": 0.02, "ham": 0.98}'""",
     "layers": "last or mean",
+    "prompt": "what the encoder sees before each text, if not what its makers ask for",
     "random_state": "the seed of the method 'paper'",
 }
-_READING = {*OPENING, *LABELS, "markup", "label_from_spans", "multi_label"}
+_READING = {*OPENING, *LABELS, "markup", "label_from_spans", "multi_label", "classes"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -58,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings(), spelt_by(_as_flag):
             warnings.showwarning = lambda message, *_, **__: commands.warn(message)
             run(**given)
-    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+    except BrokenPipeError:  # the reader, such as `head`, has stopped reading
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (OSError, ValueError, TypeError, ImportError, LookupError) as error:
         commands.warn(error)
@@ -69,6 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _as_flag(option: Option) -> str:
     name, value = option
+    if option == ("label_column", True):
+        return "--indicator-columns"
     if value is None or value is True:
         return _flag(name)
     if value is False:
@@ -107,16 +110,25 @@ def _parser() -> argparse.ArgumentParser:
     source, output = f"{files}; - is JSON Lines on standard input", "a .csv, .xlsx or .jsonl, or -"
     predict = command(commands.predict, model=model, source=source, output=output)
     _add_reading(predict, with_labels=False)
+    evaluate = command(commands.evaluate)
+    evaluate.add_argument("models", nargs="+", type=_path, metavar="model", help=f"{model}, or two")
+    evaluate.add_argument("test", type=_path, help=files)
+    evaluate.add_argument(
+        "--output", type=_path, metavar="FOLDER", help="save the evaluation there"
+    )
+    _add_reading(evaluate, with_labels=True)
     explain = command(commands.explain, model=model)
     explain.add_argument("text")
     export = command(commands.export, model="a saved model", folder="where to write it")
     export.add_argument("--int8", action="store_true", help="8-bit weights: smaller and quicker")
     export.add_argument("--check", type=_path, metavar="FILE", help="also check it on these texts")
-    for each in (fit, predict, explain, export):
+    for each in (fit, evaluate, predict, explain, export):
+        recall = """the share of a class to predict or review, such as '{"fraud": 0.9}'"""
+        each.add_argument("--recall", help=recall)
         each.add_argument("--accuracy", type=float, help="of what passes without review (0.95)")
-    for each in (predict, explain, export):
+    for each in (evaluate, predict, explain, export):
         each.add_argument("--encoder", help="where the model's encoder is now, if it has moved")
-    for each in (fit, predict, explain):
+    for each in (fit, evaluate, predict, explain):
         each.add_argument("--device", help="auto, cpu, cuda or mps")
     command(commands.init, folder="a file that you have changed there is kept")
     return parser
@@ -129,10 +141,12 @@ def _add_learning(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--unlabelled", type=_path, metavar="FILE", help="more texts of this kind")
     group.add_argument("--validation", type=_path, metavar="FILE", help="classes as in use")
     group.add_argument("--cache", action="store_const", const=True, help="keep vectors on disk")
+    group.add_argument("--no-evaluation", dest="evaluation", action="store_false", help="only fit")
 
     group = parser.add_argument_group("what to label next")
     meaning = "write your file again as a .csv, .xlsx or .jsonl, with the texts to label on top"
     group.add_argument("--next", dest="next_file", type=_path, metavar="FILE", help=meaning)
+    group.add_argument("--next-random", action="store_true", help="draw them all at random")
     group.add_argument("--next-count", type=int, metavar="N", help="how many those are (20)")
 
 
@@ -143,7 +157,10 @@ def _add_reading(parser: argparse.ArgumentParser, with_labels: bool) -> None:
     group.add_argument("--no-markup", dest="markup", action="store_false", help="** is just text")
     if not with_labels:
         return
+    meaning = "a class whose name contains the label separator; repeat it for each"
+    group.add_argument("--classes", action="append", metavar="CLASS", help=meaning)
     switches = {
+        "--indicator-columns": ("label_column", True, "each column of 0 and 1 is a class"),
         "--multi-label": ("multi_label", True, "every text has a list of labels"),
         "--label-from-spans": ("label_from_spans", True, "a span's name is the class"),
         "--no-label-column": ("label_column", False, "look for none"),

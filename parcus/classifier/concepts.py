@@ -1,7 +1,7 @@
 """What a classifier looks for: each concept, named by its nearest words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,12 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from parcus._utils.escaping import html_table
 from parcus.classifier.export.runtime.words import by_word, is_word
+from parcus.classifier.vocabulary import FEWEST_TEXTS
 from parcus.data.example import Label, word_spans
-from parcus.encoding.encoder import Encoder
 from parcus.encoding.tokens import Tokens
 
 MOST_WORDS = 30
-FEWEST_TEXTS = 3  # a rarer word may be a name or a password, and is saved with the model
-# scikit-learn's list has some that can well name a class.
+# scikit-learn's list has some words that could name a class.
 STOP_WORDS = ENGLISH_STOP_WORDS - {
     *("amount", "bill", "call", "cry", "empty", "fire", "full", "interest", "name", "serious"),
     *("sincere", "system", "thick", "thin", "top"),
@@ -25,7 +24,7 @@ STOP_WORDS = ENGLISH_STOP_WORDS - {
 
 
 class Concept(NamedTuple):
-    label: Label  # the class that it speaks for
+    label: Label  # the class that it is evidence for
     words: list[str]  # those that were given for it, then the training texts' nearest
     weight: float
 
@@ -36,13 +35,16 @@ class Concepts(list[Concept]):
 
     def _repr_html_(self) -> str:
         lines = [(concept.label, ", ".join(concept.words)) for concept in self]
-        return html_table(["speaks for", "nearest words"], lines)
+        return html_table(["class", "nearest words"], lines)
 
 
 def nearest_words(
-    encoded: Sequence[Tokens], matches: NDArray[np.float64], encoder: Encoder
+    encoded: Sequence[Tokens], matches: NDArray[np.float64], nameable: Container[str]
 ) -> list[list[str]]:
-    """For each column of the tokens' `matches`, the whole words with the highest mean."""
+    """For each column of the tokens' `matches`, the whole words with the highest mean.
+
+    The lists are saved with the model, so a rare word appears only if it is `nameable`.
+    """
     with_count = np.column_stack([matches, np.ones(len(matches))])
     by_text = np.split(with_count, np.cumsum([len(tokens) for tokens in encoded])[:-1])
     words, sums = [], []
@@ -57,14 +59,14 @@ def nearest_words(
     totals = pd.DataFrame(np.concatenate(sums)).groupby(indices).sum()
     counts = totals.pop(matches.shape[1])
     is_shown = [
-        _is_telling(word) and (texts_with[word] >= FEWEST_TEXTS or encoder.knows_whole(word))
+        _is_informative(word) and (texts_with[word] >= FEWEST_TEXTS or word in nameable)
         for word in distinct
     ]
     means = totals.div(counts, axis=0)[np.array(is_shown, bool) & (counts > 0)]
     return [distinct[means[concept].nlargest(MOST_WORDS).index].tolist() for concept in means]
 
 
-def _is_telling(word: str) -> bool:
+def _is_informative(word: str) -> bool:
     plain = word.replace("’", "'").replace("`", "'")
     is_stop_word = plain.partition("'")[0] in STOP_WORDS or plain.endswith("n't")
     return is_word(word) and not is_stop_word and not (len(word) == 1 and word.isascii())

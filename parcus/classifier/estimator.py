@@ -4,72 +4,93 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from parcus._utils.files import PathLike
-from parcus.classifier.arguments import as_examples, as_texts, as_weights
 from parcus.classifier.concepts import Concepts
-from parcus.classifier.descriptions import ignoring
 from parcus.classifier.explanation import Explanation
-from parcus.classifier.fitted import ACCURACY, UNTRIED, FittedModel, Predictions
-from parcus.classifier.inputs import (
+from parcus.classifier.fitted import UNTRIED, FittedModel, Predictions
+from parcus.classifier.goal import ACCURACY, Goal, Recall
+from parcus.classifier.inputs.arguments import as_examples, as_texts, as_weights
+from parcus.classifier.inputs.checked import (
     Inputs,
     cautions,
     checked_inputs,
     labelled_as,
     refuse_placeholder_labels,
 )
-from parcus.classifier.io.options import Option
+from parcus.classifier.inputs.descriptions import ignoring
+from parcus.classifier.inputs.labels import ArrayLike, from_indicator
+from parcus.classifier.io.columns import Choice
 from parcus.classifier.io.reader import Examples
-from parcus.classifier.labels import ArrayLike, from_indicator
+from parcus.classifier.language import language_caution
 from parcus.classifier.storage import load_model, save_model
 from parcus.classifier.tensors import Cache, Vectoriser, to_tensors
 from parcus.data.example import Example, Label, classes_in
 from parcus.encoding.encoder import Layers, best_layers, load_encoder
-from parcus.encoding.names import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
+from parcus.encoding.names import DEFAULT_ENCODER
 
 if TYPE_CHECKING:
     from parcus.classifier.export.folder import ExportCheck
 
 
 class ParcusClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies texts from a few examples, and from whatever else there is.
+    """A few-shot text classifier that learns from labels, highlights and descriptions.
 
     Parameters
     ----------
-    encoder
-        A Hugging Face model's name, or a folder. It stays frozen.
-    method
-        "plus" for this project's method, or "paper" for the paper's model.
-    descriptions
-        "labels" takes the labels' own words, and a dict gives a text for each class.
-        A class with a description needs no examples.
-    words
-        Words that speak for a class, such as ``{"refund": ["chargeback"]}``.
-    ignore
-        Words that are taken out of every text, in training and in use.
-    layers
-        "last" or "mean" (of all layers). None chooses by the method and the encoder's name.
-    class_prior
-        Each class's share in use, such as ``{"spam": 0.02, "ham": 0.98}``, or "uniform". None
-        takes the labels' own shares, or follows the validation set if there is one.
-    device
-        "auto", "cpu", "cuda" or "mps".
-    cache
-        Keeps token vectors, which makes refitting and cross-validation quick: "memory" for as
-        long as Python runs, or True on disk, where the texts can be read back from them.
-    random_state
+    encoder : str or path, default="intfloat/e5-small-v2"
+        A Hugging Face model's name, or a folder. The encoder stays frozen.
+    method : {"plus", "paper"}, default="plus"
+        This project's method, or the paper's model.
+    descriptions : "labels" or dict, optional
+        "labels" uses the labels' own words, and a dict gives a text for each class. A class with
+        a description needs no examples.
+    words : dict, optional
+        Words that indicate a class, such as ``{"refund": ["chargeback"]}``.
+    ignore : list of str, optional
+        Words that are removed from every text, in training and in prediction.
+    layers : {"last", "mean"}, optional
+        The encoder's last layer, or the mean of all its layers. The default is the mean for
+        "paper" and for plain BERT or RoBERTa, and otherwise the last layer.
+    prompt : str, optional
+        Text that the encoder sees before each text. By default "plus" uses the prompt that the
+        encoder's makers ask for, and "paper" uses none.
+    multi_label : bool, optional
+        Whether a text can have several labels. By default it can if any label is a list.
+    class_prior : dict or "uniform", optional
+        Each class's share among the texts to predict, such as ``{"spam": 0.02, "ham": 0.98}``.
+        The default is the shares in the validation set if there is one, or else among the labels.
+    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+        Where the encoder runs.
+    cache : bool or "memory", default=False
+        Whether to keep token vectors, which makes refitting and cross-validation fast. "memory"
+        keeps them while Python runs. True keeps them on disk, where texts can be recovered.
+    random_state : int or RandomState, optional
         The seed for "paper". "plus" has no randomness.
+
+    Attributes
+    ----------
+    classes_ : numpy.ndarray
+        The classes, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> texts = ["The soup was cold", "Rude staff", "A lovely evening", "Superb fresh pasta"]
+    >>> labels = ["bad", "bad", "good", "good"]
+    >>> clf = ParcusClassifier().fit(texts, labels, ["cold", "rude", "lovely", "superb"])
+    >>> clf.predict(["The bread was wonderful"]).tolist()
+    ['good']
     """
+
+    text_column_: Choice  # of the training file, so that a file to predict needs no option
 
     def __init__(
         self,
@@ -80,6 +101,8 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         words: Mapping[Label, Sequence[str]] | None = None,
         ignore: Sequence[str] | None = None,
         layers: Layers | None = None,
+        prompt: str | None = None,
+        multi_label: bool | None = None,
         class_prior: Mapping[Label, float] | Literal["uniform"] | None = None,
         device: str = "auto",
         cache: Cache = False,
@@ -91,6 +114,8 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         self.words = words
         self.ignore = ignore
         self.layers = layers
+        self.prompt = prompt
+        self.multi_label = multi_label
         self.class_prior = class_prior
         self.device = device
         self.cache = cache
@@ -105,23 +130,34 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         sample_weight: ArrayLike = None,
         unlabelled: ArrayLike = None,
     ) -> Self:
-        """Learns from the texts `X`. Copies of a text count once.
+        """Fit the classifier. Copies of a text count once.
 
         Parameters
         ----------
-        X
-            Texts, or examples, which bring their labels and highlights.
-            An example without a label counts as an unlabelled text.
-        y
-            A label a text, a list of labels a text, or an indicator matrix.
-        highlights
-            For each text: None, a list of phrases and (start, end) spans, or such lists by class.
-        validation
-            A pair (texts, labels), with the classes as common as in use.
-        sample_weight
-            Weighs a text within its class. A class's mean weight multiplies its odds.
-        unlabelled
+        X : array-like of str or Example
+            The texts. An `Example` brings its own label and highlights, and counts as an
+            unlabelled text if it has no label.
+        y : array-like, optional
+            One label per text, a list of labels per text, or an indicator matrix.
+        highlights : array-like, optional
+            For each text: None, a list of phrases and (start, end) offsets, or a dict of such
+            lists by class.
+        validation : tuple of (texts, labels), optional
+            Further labelled texts, with the same class shares as the texts to predict.
+        sample_weight : array-like of float, optional
+            Each text's weight within its class. A class's mean weight multiplies its odds.
+        unlabelled : array-like of str, optional
             More texts of the kind that will be predicted.
+
+        Returns
+        -------
+        ParcusClassifier
+            This classifier, fitted.
+
+        Examples
+        --------
+        >>> ParcusClassifier().fit(texts, labels, unlabelled=["Cold chips"]).classes_.tolist()
+        ['bad', 'good']
         """
         y, columns = from_indicator(y)
         examples = as_examples(X, y, highlights)
@@ -131,27 +167,31 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         everything = examples + list(map(Example, others))
         weights = as_weights(sample_weight, len(examples)) + [1.0] * len(others)
         inputs = checked_inputs(self.get_params(), everything, validation, weights, columns)
-        warn_if_not_english(self.encoder, [example.text for example in everything])
         model, unreadable = self.fit_model(inputs)
         self.use_model(model)
-        # Where `read_examples` found the texts, so that a file to predict needs no option.
-        self.text_column_ = X.columns.get("text") if isinstance(X, Examples) else None
+        self.text_column_ = X.text_column if isinstance(X, Examples) else None
         for caution in cautions(examples, inputs) + unreadable:
             warnings.warn(caution, stacklevel=2)
         return self
 
-    def fit_model(self, inputs: Inputs) -> tuple[FittedModel, list[str]]:
-        """Leaves this estimator as it is. Also returns what the encoder couldn't read."""
+    def fit_model(self, inputs: Inputs, with_words: bool = True) -> tuple[FittedModel, list[str]]:
+        """Fit a model without changing this estimator. Also returns warnings about the texts."""
+        vectoriser = self.vectoriser_for(inputs)
+        tensors = to_tensors(inputs, vectoriser)
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        model = FittedModel.fit(inputs, tensors, vectoriser, seed, self.device, with_words)
+        texts = [example.text for example in inputs.examples] + inputs.unlabelled
+        language = language_caution(vectoriser.encoder, texts) if with_words else []
+        return model, language + tensors.cautions
+
+    def vectoriser_for(self, inputs: Inputs) -> Vectoriser:
         is_paper = inputs.method == "paper"
         name = os.fspath(self.encoder)
         layers = self.layers or ("mean" if is_paper else best_layers(name))
         if Path(name).is_dir():
             name = str(Path(name).resolve())
-        encoder = load_encoder(name, layers, self.device, prose=not is_paper)
-        vectoriser = Vectoriser(encoder, self.cache, ignoring(inputs.ignore))
-        tensors = to_tensors(inputs, vectoriser)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return FittedModel.fit(inputs, tensors, vectoriser, seed, self.device), tensors.cautions
+        encoder = load_encoder(name, layers, self.device, not is_paper, self.prompt)
+        return Vectoriser(encoder, self.cache, ignoring(inputs.ignore))
 
     def use_model(self, model: FittedModel) -> Self:
         self.model_, self.classes_ = model, np.array(model.format.classes)
@@ -159,27 +199,96 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> ArrayLike:
-        """Labels in the form that `fit` was given."""
+        """Predict the labels of texts.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+
+        Returns
+        -------
+        numpy.ndarray or list
+            Labels in the form that `fit` was given.
+
+        Examples
+        --------
+        >>> clf.predict(["Rude and cold"]).tolist()
+        ['bad']
+        """
         decisions = self._predict(X).decisions.numpy()
         return self.model_.format.as_given(decisions)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """A column for each of `classes_`. With several labels, the columns are independent."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_texts, n_classes)
+            With multilabel data the columns are independent, and needn't add up to 1.
+
+        Examples
+        --------
+        >>> clf.predict_proba(["Rude and cold"]).shape
+        (1, 2)
+        """
         return self._predict(X).probabilities.numpy()
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Logits, a column a class. With two classes and one label, the second's log-odds."""
+        """Compute the logit of each class.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_texts, n_classes) or (n_texts,)
+            With two exclusive classes, the log-odds of the second.
+
+        Examples
+        --------
+        >>> bool(clf.decision_function(["Superb"])[0] > 0)
+        True
+        """
         logits = self._predict(X).logits.numpy()
         is_binary = len(self.classes_) == 2 and not self.model_.format.multilabel
         return logits[:, 1] - logits[:, 0] if is_binary else logits
 
     def score(self, X: ArrayLike, y: ArrayLike = None, sample_weight: ArrayLike = None) -> float:
-        """The share of the labelled texts whose whole answer is right."""
+        """Compute the accuracy. A multilabel prediction is right only if all its labels are.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+        y : array-like, optional
+            The true labels. By default those of the examples, of which some may have none.
+        sample_weight : array-like of float, optional
+            Each text's weight in the mean.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> clf.score(texts, labels)
+        1.0
+        """
         examples = labelled_as(self._model.format, X, y, "y")
         weights = as_weights(sample_weight, len(examples))
         rows = [row for row, example in enumerate(examples) if example.label is not None]
         if not rows:
             raise ValueError("A score needs texts with labels.")
+        if y is None and not self._model.format.multilabel:
+            self._refuse_sorted_fold([examples[row].label for row in rows])
         decisions = self._predict([examples[row] for row in rows]).decisions.numpy()
         is_right = [
             set(classes_in(examples[row].label)) == set(self.classes_[chosen].tolist())
@@ -188,46 +297,177 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         return float(np.average(is_right, weights=[weights[row] for row in rows]))
 
     def familiarity(self, X: ArrayLike) -> NDArray[np.float64]:
-        """From 0 to 1: the share of texts like the training texts that are less familiar."""
+        """Measure how much texts resemble the training texts.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+
+        Returns
+        -------
+        numpy.ndarray of shape (n_texts,)
+            From 0 to 1: the share of held-out training texts that are further from every class.
+
+        Examples
+        --------
+        >>> near, far = clf.familiarity(["A lovely evening", "Solve 3x + 2 = 11 for x"])
+        >>> bool(near > far)
+        True
+        """
         held_out = self._model.held_out
         if not len(held_out.closeness):
             warnings.warn(f"Every text counts as familiar: {UNTRIED}", stacklevel=2)
         return held_out.familiarity(self._predict(X).closeness).numpy()
 
-    def needs_review(self, X: ArrayLike, accuracy: float = ACCURACY) -> NDArray[np.bool_]:
-        """True for a text that is unfamiliar, without evidence, or too doubtful for `accuracy`."""
-        if caveat := self.review_caveat(accuracy):
-            warnings.warn(caveat, stacklevel=2)
-        return self._predict(X, accuracy).needs_review.numpy()
+    def needs_review(
+        self, X: ArrayLike, accuracy: float = ACCURACY, recall: Recall = None
+    ) -> NDArray[np.bool_]:
+        """Mark the texts whose prediction a person should check.
 
-    def review_caveat(self, accuracy: float = ACCURACY) -> str:
-        """Why `needs_review` can't promise this accuracy for what it lets pass. Empty if it can."""
-        check_accuracy(accuracy)
-        return self._model.review_caveat(accuracy)
+        It warns if the held-out training texts don't show that these goals can be reached.
+
+        Parameters
+        ----------
+        X : array-like of str or Example
+            The texts.
+        accuracy : float, default=0.95
+            The accuracy wanted of the predictions that pass without review.
+        recall : dict, optional
+            For some classes, the share of their texts that must be predicted or sent to review,
+            such as ``{"fraud": 0.9}``. A rare class beside a dominant one gets 0.8 by default.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            True for a text that is unfamiliar, has no known word, or is too uncertain.
+
+        Examples
+        --------
+        >>> clf.needs_review([""]).tolist()
+        [True]
+        """
+        if caveat := self.review_caveat(accuracy, recall):
+            warnings.warn(caveat, stacklevel=2)
+        return self._predict(X, self._goal(accuracy, recall)).needs_review.numpy()
+
+    def review_caveat(self, accuracy: float = ACCURACY, recall: Recall = None) -> str:
+        """Say why `needs_review` can't promise an accuracy or a recall.
+
+        Parameters
+        ----------
+        accuracy : float, default=0.95
+            The accuracy wanted of the predictions that pass without review.
+        recall : dict, optional
+            For some classes, the share of their texts that must be predicted or sent to review,
+            such as ``{"fraud": 0.9}``. A rare class beside a dominant one gets 0.8 by default.
+
+        Returns
+        -------
+        str
+            Empty if everything is promised.
+
+        Examples
+        --------
+        >>> clf.review_caveat(0.99).startswith("needs_review can't promise")
+        True
+        """
+        return self._model.review_caveat(Goal(accuracy, recall))
 
     def explain(self, text: str, label: Label = None) -> Explanation:
-        """Each word's share of the decision, or of any class that is named as `label`."""
+        """Compute each word's share of a decision.
+
+        Parameters
+        ----------
+        text : str or Example
+            One text.
+        label : optional
+            The class to explain. By default the predicted one.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> clf.explain("The waiter was rude").deciding_words(1)
+        ['rude']
+        """
         if not isinstance(text, str | Example):
             raise TypeError("explain takes one text. For several, use explain_all.")
         classes = self._model.format.classes
         if label is not None and label not in classes:
             raise ValueError(f"label must be one of {classes}, not {label!r}.")
-        return next(self._model.explain(as_texts([text]), self._vectoriser(), ACCURACY, label))
+        return next(self._model.explain(as_texts([text]), self._vectoriser(), Goal(), label))
 
-    def explain_all(self, texts: ArrayLike, accuracy: float = ACCURACY) -> Iterator[Explanation]:
-        """As `explain`, at the speed of `predict`. `accuracy` is that of `needs_review`."""
-        check_accuracy(accuracy)
-        return self._model.explain(as_texts(texts), self._vectoriser(), accuracy)
+    def explain_all(
+        self, texts: ArrayLike, accuracy: float = ACCURACY, recall: Recall = None
+    ) -> Iterator[Explanation]:
+        """Explain many texts, as fast as `predict`.
+
+        Parameters
+        ----------
+        texts : array-like of str or Example
+            The texts.
+        accuracy : float, default=0.95
+            The accuracy wanted of the predictions that pass without review.
+        recall : dict, optional
+            For some classes, the share of their texts that must be predicted or sent to review,
+            such as ``{"fraud": 0.9}``. A rare class beside a dominant one gets 0.8 by default.
+
+        Returns
+        -------
+        iterator of Explanation
+
+        Examples
+        --------
+        >>> [why.label for why in clf.explain_all(["Rude", "Superb"])]
+        ['bad', 'good']
+        """
+        return self._model.explain(
+            as_texts(texts), self._vectoriser(), self._goal(accuracy, recall)
+        )
 
     def concepts(self, words: int = 10) -> Concepts:
-        """Each concept's nearest words (30 at most), and the class that it speaks for."""
+        """List the words that the classifier associates with each class.
+
+        A rare word could be private, so a word appears only if three training texts contain it,
+        or if it is an ordinary word that you gave or highlighted.
+
+        Parameters
+        ----------
+        words : int, default=10
+            The number of words per concept, up to 30.
+
+        Returns
+        -------
+        list of Concept
+            Each has a `label`, its nearest `words` and a `weight`.
+
+        Examples
+        --------
+        >>> [concept.label for concept in clf.concepts()]
+        ['bad', 'good']
+        """
         return self._model.concepts(words)
 
     def save(self, folder: PathLike) -> None:
-        """Writes the model, without its encoder. It replaces a model that is there."""
+        """Save the model, without its encoder.
+
+        Parameters
+        ----------
+        folder : str or path
+            A model that is already there is replaced.
+
+        Examples
+        --------
+        >>> clf.save("model")
+        """
         model, seed = self._model, self.random_state
         notes = {
             "layers": self.layers,
+            "prompt": self.prompt,
+            "multi_label": self.multi_label,
             "random_state": int(seed) if isinstance(seed, int | np.integer) else None,
             "text_column": self.text_column_,
         }
@@ -235,7 +475,27 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, folder: PathLike, encoder: PathLike | None = None, device: str = "auto") -> Self:
-        """`encoder` says where the same encoder is now, if it has moved."""
+        """Load a saved model.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where `save` wrote it.
+        encoder : str or path, optional
+            Where the same encoder is now, if it has moved.
+        device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+            Where the encoder runs.
+
+        Returns
+        -------
+        ParcusClassifier
+
+        Examples
+        --------
+        >>> clf.save("model")
+        >>> ParcusClassifier.load("model").predict(["Superb"]).tolist()
+        ['good']
+        """
         model, index = load_model(Path(folder))
         if encoder:
             model = replace(model, encoder=model.encoder._replace(name=os.fspath(encoder)))
@@ -248,6 +508,8 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
             words=model.words or None,
             ignore=model.ignore or None,
             layers=index["layers"],
+            prompt=index.get("prompt"),
+            multi_label=index.get("multi_label"),
             class_prior=(
                 dict(zip(model.format.classes, prior, strict=True))
                 if isinstance(prior, list)
@@ -265,18 +527,41 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         int8: bool = False,
         *,
         accuracy: float = ACCURACY,
+        recall: Recall = None,
         texts: ArrayLike = None,
     ) -> "ExportCheck":
-        """Writes a folder that predicts without torch or parcus, and checks it against this model.
+        """Write a folder that predicts without torch or parcus, and check it against this model.
 
-        `accuracy` is that of `needs_review`. The check uses made-up texts, and your `texts`.
+        Parameters
+        ----------
+        folder : str or path
+            Where to write it. Your own files there are kept.
+        int8 : bool, default=False
+            Whether to round the encoder's weights to 8 bits, which is smaller and faster.
+        accuracy : float, default=0.95
+            The accuracy wanted of the predictions that pass without review.
+        recall : dict, optional
+            For some classes, the share of their texts that must be predicted or sent to review,
+            such as ``{"fraud": 0.9}``. A rare class beside a dominant one gets 0.8 by default.
+        texts : array-like of str, optional
+            Texts to check it on, besides some made-up ones.
+
+        Returns
+        -------
+        ExportCheck
+            The number of `texts`, how many get the `same_label`, and the `largest_difference`.
+
+        Examples
+        --------
+        >>> clf.export("deployed").largest_difference < 0.002
+        True
         """
         from parcus.classifier.export.folder import export
 
-        check_accuracy(accuracy)
         texts = [] if texts is None else as_texts(texts)
         folder = Path(folder).expanduser()
-        return export(self._model, folder, bool(int8), accuracy, texts, self.text_column_)
+        goal = self._goal(accuracy, recall)
+        return export(self._model, folder, bool(int8), goal, texts, self.text_column_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -289,21 +574,24 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.model_
 
+    def _refuse_sorted_fold(self, labels: list[Label]) -> None:
+        """Without `y`, scikit-learn cuts its folds in order, and sorted examples then score 0."""
+        shares = dict(zip(self.classes_.tolist(), self._model.class_shares(), strict=True))
+        unknown = sum(label not in shares for label in labels)
+        is_one_class = len(set(labels)) == 1 and shares.get(labels[0], 0) ** len(labels) < 0.05
+        if len(labels) > 1 and (is_one_class or 2 * unknown >= len(labels)):
+            raise ValueError(
+                "These examples are of one class, or of classes that the training lacked. Pass "
+                "their labels as y: scikit-learn's cross-validation then stratifies its folds."
+            )
+
     def _vectoriser(self) -> Vectoriser:
         return self._model.vectoriser(self.device, self.cache)
 
-    def _predict(self, X: ArrayLike, accuracy: float = ACCURACY) -> Predictions:
-        return self._model.predict(as_texts(X), self._vectoriser(), accuracy)
+    def _goal(self, accuracy: float, recall: Recall) -> Goal:
+        goal = Goal(accuracy, recall)
+        goal.check_classes(self._model.format.classes)
+        return goal
 
-
-def check_accuracy(accuracy: float) -> None:
-    if not (isinstance(accuracy, Real) and 0 < accuracy <= 1):
-        raise ValueError(f"accuracy must be a share, such as 0.95, not {accuracy!r}.")
-
-
-def warn_if_not_english(encoder: PathLike, texts: list[str]) -> None:
-    sample = "".join(text[:200] for text in texts[:200])
-    latin, letters = (len(regex.findall(kind, sample)) for kind in (r"\p{Latin}", r"\p{L}"))
-    if os.fspath(encoder) == DEFAULT_ENCODER and 2 * latin < letters:
-        advice = f"For these texts, try {Option('encoder', MULTILINGUAL_ENCODER)}."
-        warnings.warn(f"The default encoder knows English only. {advice}", stacklevel=3)
+    def _predict(self, X: ArrayLike, goal: Goal | None = None) -> Predictions:
+        return self._model.predict(as_texts(X), self._vectoriser(), goal or Goal())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from parcus._utils.escaping import for_html
 from parcus.classifier.export.runtime.words import by_word, deciding_words
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.data.example import Label, in_prose, word_spans
 from parcus.encoding.tokens import Tokens
 

@@ -1,4 +1,4 @@
-"""The third station of a fit: a model that predicts and explains."""
+"""The third step of a fit: a model that predicts and explains."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,22 +8,23 @@ import torch
 from torch import Tensor
 
 from parcus.classifier.concepts import Concept, Concepts, nearest_words
-from parcus.classifier.descriptions import ClassPrior, ignoring
 from parcus.classifier.explanation import Explanation, explain_tokens
-from parcus.classifier.inputs import Inputs
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.goal import Goal
+from parcus.classifier.inputs.arguments import listed
+from parcus.classifier.inputs.checked import Inputs
+from parcus.classifier.inputs.descriptions import ClassPrior, ignoring
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.paper import PaperModel, fit_paper
 from parcus.classifier.plus.fit import fit
 from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
 from parcus.classifier.plus.model import ParcusPlus, pieces, sentence_vectors, sums
-from parcus.classifier.plus.review import HeldOut, Thresholds, closeness
+from parcus.classifier.plus.review import HeldOut, Thresholds, Watch, closeness
 from parcus.classifier.tensors import Cache, Tensors, Vectoriser
 from parcus.data.example import Label
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.models.texts import Texts
 
-ACCURACY = 0.95  # that `needs_review` aims at, unless another is asked for
-UNTRIED = "this model was never tried on held-out texts. Fit the method 'plus' on labelled texts."
+UNTRIED = "this model was never tested on held-out texts. Fit the method 'plus' on labelled texts."
 
 
 class EncoderSpec(NamedTuple):
@@ -35,13 +36,17 @@ class EncoderSpec(NamedTuple):
     prompt: str
     weights: str  # a digest
     tokenizer: str | None = None  # likewise. The first saved models have none
+    pooling: str | None = None  # None is the mean
 
     @classmethod
     def of(cls, x: Encoder) -> Self:
-        return cls(x.name, x.layers, x.prose, x.prompt, x.weights_digest, x.tokenizer_digest)
+        digests = (x.weights_digest, x.tokenizer_digest)
+        pooling = None if x.pooling == "mean" else x.pooling
+        return cls(x.name, x.layers, x.prose, x.prompt, *digests, pooling)
 
     def load(self, device: str) -> Encoder:
-        encoder = load_encoder(self.name, self.layers, device, self.prose, self.prompt)
+        pooling = self.pooling or "mean"
+        encoder = load_encoder(self.name, self.layers, device, self.prose, self.prompt, pooling)
         if encoder.weights_digest != self.weights:
             difference = "other weights"
         elif self.tokenizer not in (None, encoder.tokenizer_digest):
@@ -55,14 +60,20 @@ class EncoderSpec(NamedTuple):
 
 
 class Predictions(NamedTuple):
-    """A row a text."""
+    """One row per text."""
 
     logits: Tensor
     probabilities: Tensor
     decisions: Tensor
     closeness: Tensor
     needs_review: Tensor
-    contrast: Tensor  # logits times this are the log-odds that an explanation shares out
+    contrast: Tensor  # logits times this are the log-odds that an explanation divides up
+    sentences: Tensor
+
+
+class ReviewRule(NamedTuple):
+    thresholds: Thresholds
+    watches: list[Watch]
 
 
 @dataclass(frozen=True)
@@ -79,11 +90,20 @@ class FittedModel:
     words: dict[Label, list[str]]
     ignore: list[str]
     class_prior: ClassPrior
+    common_words: list[str] | None = None  # of the training texts. Older models have none
+    sampling_doubt: str = ""  # why an evaluation found that the labels aren't a random sample
 
     @classmethod
     def fit(
-        cls, inputs: Inputs, tensors: Tensors, vectoriser: Vectoriser, seed: int, device: str
+        cls,
+        inputs: Inputs,
+        tensors: Tensors,
+        vectoriser: Vectoriser,
+        seed: int,
+        device: str,
+        with_words: bool,
     ) -> Self:
+        """A model that only predicts, as in cross-validation, is faster to fit without words."""
         network: ParcusPlus | PaperModel
         if inputs.method == "plus":
             network, held_out = fit(tensors.train, tensors.validation, tensors.log_prior)
@@ -91,22 +111,19 @@ class FittedModel:
             network = fit_paper(tensors, seed, device)
             held_out = HeldOut.empty(vectoriser.encoder.dimensions)
 
-        vocabulary = vectoriser.pack(tensors.vocabulary)
-        matches = torch.cat([network.concept_matches(x) for _, x in pieces(vocabulary)])
-        concept_words = nearest_words(tensors.vocabulary, matches.numpy(), vectoriser.encoder)
-        for label, given in inputs.words.items():  # only "plus" takes them: a concept a class
-            nearest = concept_words[inputs.format.classes.index(label)]
-            nearest[:] = dict.fromkeys([*map(str.lower, given), *nearest])
         return cls(
             network=network,
             held_out=held_out,
             format=inputs.format,
             encoder=EncoderSpec.of(vectoriser.encoder),
-            concept_words=concept_words,
+            concept_words=_concept_words(network, inputs, tensors, vectoriser)
+            if with_words
+            else [],
             descriptions=inputs.descriptions,
             words=inputs.words,
             ignore=inputs.ignore,
             class_prior=inputs.class_prior,
+            common_words=inputs.common_words(),
         )
 
     @property
@@ -120,25 +137,25 @@ class FittedModel:
     def vectoriser(self, device: str = "cpu", cache: Cache = False) -> Vectoriser:
         return Vectoriser(self.encoder.load(device), cache, ignoring(self.ignore))
 
-    def predict(self, texts: Sequence[str], vectoriser: Vectoriser, accuracy: float) -> Predictions:
-        thresholds, parts = self.held_out.thresholds(accuracy), []
+    def predict(self, texts: Sequence[str], vectoriser: Vectoriser, goal: Goal) -> Predictions:
+        rule, parts = self.review_rule(goal), []
         for encoded in vectoriser.chunks(texts or [""]):
             for _, block in vectoriser.pack(encoded).blocks(2048):
-                parts.append(self._decide(block, self.network.contributions(block), thresholds))
+                parts.append(self._decide(block, self.network.contributions(block), rule))
         return Predictions(
             *(torch.cat(column)[: len(texts)] for column in zip(*parts, strict=True))
         )
 
     def explain(
-        self, texts: Sequence[str], vectoriser: Vectoriser, accuracy: float, label: Label = None
+        self, texts: Sequence[str], vectoriser: Vectoriser, goal: Goal, label: Label = None
     ) -> Iterator[Explanation]:
-        """Of each text's decision, or of the class `label`."""
-        thresholds = self.held_out.thresholds(accuracy)
+        """Explains each text's decision, or else the class `label`."""
+        rule = self.review_rule(goal)
         for encoded in vectoriser.chunks(texts):
             for tokens in encoded:
                 text = vectoriser.pack([tokens])
                 contributions = self.network.contributions(text)
-                prediction = self._decide(text, contributions, thresholds)
+                prediction = self._decide(text, contributions, rule)
                 yield explain_tokens(
                     tokens,
                     contributions.numpy(),
@@ -151,7 +168,7 @@ class FittedModel:
                 )
 
     def decide(
-        self, totals: Tensor, sentences: Tensor, lengths: Tensor, thresholds: Thresholds
+        self, totals: Tensor, sentences: Tensor, lengths: Tensor, rule: ReviewRule
     ) -> Predictions:
         """From each text's summed contributions. An exported graph is traced from this."""
         dtype, has_evidence = totals.dtype, lengths > 0
@@ -165,18 +182,45 @@ class FittedModel:
             contrast = contrast - runner_up.to(dtype)
         near = closeness(sentences, self.held_out.means.to(dtype))
         near = torch.where(has_evidence, near, -torch.inf)
-        passes = thresholds.are_reached(self.likelihood.confidence(probabilities), near)
-        return Predictions(logits, probabilities, decisions, near, ~passes, contrast)
-
-    def review_caveat(self, accuracy: float) -> str:
-        if self.held_out.thresholds(accuracy).is_promised:
-            return ""
-        texts = len(self.held_out.right)
-        why = f"its {texts:,} held-out texts don't show it. More labels may." if texts else UNTRIED
-        return (
-            f"needs_review can't promise an accuracy of {100 * accuracy:g}%: {why} "
-            "It goes by the probabilities instead."
+        needs_review = ~rule.thresholds.are_reached(self.likelihood.confidence(probabilities), near)
+        for column, probability, _, _ in rule.watches:
+            may_be_missed = ~decisions[:, column] & (probabilities[:, column] >= probability)
+            needs_review = needs_review | may_be_missed
+        return Predictions(
+            logits, probabilities, decisions, near, needs_review, contrast, sentences
         )
+
+    def class_shares(self) -> list[float]:
+        return self.network.prior.softmax(0).tolist()
+
+    def review_rule(self, goal: Goal) -> ReviewRule:
+        watches = self.held_out.watches(goal.recall_by_column(self.format.classes))
+        return ReviewRule(self.held_out.thresholds(goal.accuracy), watches)
+
+    def review_caveat(self, goal: Goal) -> str:
+        goal.check_classes(self.format.classes)
+        thresholds, watches = self.review_rule(goal)
+        sentences, texts = [], len(self.held_out.right)
+        if self.sampling_doubt:
+            sentences.append(f"needs_review can't promise an accuracy. {self.sampling_doubt}")
+        elif not thresholds.is_promised:
+            why = (
+                f"its {texts:,} held-out texts don't show it. More labels may."
+                if texts
+                else UNTRIED
+            )
+            sentences.append(
+                f"needs_review can't promise an accuracy of {100 * goal.accuracy:g}%: {why} "
+                "It goes by the probabilities instead."
+            )
+        unsure = [x for x in watches if x.shown < x.wanted]
+        if unsure:
+            missed = [f"{1 - x.shown:.0%} of {self.format.classes[x.column]!r}" for x in unsure]
+            sentences.append(
+                f"Up to {listed(missed)} may pass review as something else: there are too few "
+                "labels to show less."
+            )
+        return " ".join(sentences)
 
     def concepts(self, words: int) -> Concepts:
         weights = self.network.concept_weights()
@@ -187,6 +231,20 @@ class FittedModel:
             if self.method == "plus" or lead >= leads.max() / 20  # L1 switches many off
         )
 
-    def _decide(self, texts: Texts, contributions: Tensor, thresholds: Thresholds) -> Predictions:
+    def _decide(self, texts: Texts, contributions: Tensor, rule: ReviewRule) -> Predictions:
         totals = sums(texts, contributions)
-        return self.decide(totals, sentence_vectors(texts), texts.lengths, thresholds)
+        return self.decide(totals, sentence_vectors(texts), texts.lengths, rule)
+
+
+def _concept_words(
+    network: ParcusPlus | PaperModel, inputs: Inputs, tensors: Tensors, vectoriser: Vectoriser
+) -> list[list[str]]:
+    vocabulary = vectoriser.pack(tensors.vocabulary)
+    matches = torch.cat([network.concept_matches(x) for _, x in pieces(vocabulary)])
+    # Even a highlighted word may be a password, unless the encoder knows it as a whole word.
+    nameable = set(filter(vectoriser.encoder.knows_whole, inputs.given_words()))
+    concept_words = nearest_words(tensors.vocabulary, matches.numpy(), nameable)
+    for label, given in inputs.words.items():  # only "plus" takes them, with one concept per class
+        nearest = concept_words[inputs.format.classes.index(label)]
+        nearest[:] = dict.fromkeys([*map(str.lower, given), *nearest])
+    return concept_words

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from parcus._utils.files import digest, locked, permissions, write_atomically
 from parcus.classifier.fitted import EncoderSpec, FittedModel
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.paper import PaperModel
 from parcus.classifier.plus.model import ParcusPlus
 from parcus.classifier.plus.review import HeldOut
@@ -32,6 +32,16 @@ def check_folder(folder: Path) -> None:
         raise FileExistsError(f"{folder / INDEX} isn't a parcus model's. Save to another folder.")
 
 
+def guidance_in(folder: Path) -> list[str]:
+    """Which of descriptions, words and ignore the model in this folder was given, if any."""
+    try:
+        index = _read_index(folder / INDEX)
+    except (OSError, ValueError):
+        return []
+    keys = {"descriptions": "descriptions", "words": "given_words", "ignore": "ignore"}
+    return [name for name, key in keys.items() if index.get(key)]
+
+
 def save_model(model: FittedModel, folder: Path, notes: Mapping[str, object]) -> None:
     """The weights are named by their hash, so replacing the index switches all at once.
 
@@ -49,6 +59,8 @@ def save_model(model: FittedModel, folder: Path, notes: Mapping[str, object]) ->
         "encoder": {name: x for name, x in model.encoder._asdict().items() if x is not None},
         **model.format._asdict(),
         "words": model.concept_words,
+        "common_words": model.common_words,
+        "sampling_doubt": model.sampling_doubt,
         "descriptions": list(model.descriptions.items()),  # JSON's keys are only text
         "given_words": list(model.words.items()),
         "ignore": model.ignore,
@@ -82,6 +94,8 @@ def load_model(folder: Path) -> tuple[FittedModel, Index]:
         words=dict(index["given_words"]),
         ignore=index["ignore"],
         class_prior="uniform" if index.get("uniform_prior") else index["class_prior"],
+        common_words=index.get("common_words"),
+        sampling_doubt=index.get("sampling_doubt", ""),
     )
     return model, index
 
@@ -120,7 +134,7 @@ def _read_index(path: Path) -> Index:
 
 
 def _upgrade_from_format_1(index: Index, state: dict[str, Tensor]) -> None:
-    """It encoded each line alone, and had one concept a class. It still computes the same."""
+    """It encoded each line alone, and had one concept per class. It still computes the same."""
     index["encoder"] |= {"prose": False, "prompt": ""}
     index |= {"form": "one", "descriptions": [], "given_words": [], "ignore": []}
     if index["method"] == "plus":
@@ -134,7 +148,7 @@ def _weights_in(folder: Path) -> list[Path]:
 
 
 def _mode(folder: Path) -> int | None:
-    """New weights have a new name, and are no easier to read than the model that they replace."""
+    """New weights have a new name, and get the permissions of the model that they replace."""
     modes = [permissions(path) for path in [folder / INDEX, *_weights_in(folder)]]
     return min((mode for mode in modes if mode is not None), default=None)
 

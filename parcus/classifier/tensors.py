@@ -1,4 +1,4 @@
-"""The second station of a fit: the checked inputs as tensors."""
+"""The second step of a fit: the checked inputs as tensors."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -11,9 +11,10 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from parcus._utils.devices import flat_memory
-from parcus.classifier.arguments import listed
-from parcus.classifier.inputs import Inputs
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.duplicates import duplicate_groups
+from parcus.classifier.inputs.arguments import listed
+from parcus.classifier.inputs.checked import Inputs
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.plus.calibration import label_log_prior
 from parcus.classifier.plus.model import sentence_vectors
 from parcus.classifier.plus.training_set import TrainingSet
@@ -35,14 +36,16 @@ class Vectoriser:
 
     encoder: Encoder
     cache: Cache
-    ignored: str  # a pattern. The encoder never sees these words, so they colour no neighbour
+    ignored: (
+        str  # a pattern. The encoder never sees these words, so they don't affect their neighbours
+    )
 
     def chunks(self, texts: Sequence[str]) -> Iterator[list[Tokens]]:
-        is_on_disk = self.cache and self.cache != "memory"
+        is_on_disk = self.cache in (True,)  # no other value may write a text to disk
         encode = in_memory(self.encoder).encode if self.cache else self.encoder.encode
         if is_on_disk:
             encode = VectorCache(self.encoder).encode
-        # A bar shows on a terminal or in a notebook only, and not for a moment's work.
+        # A bar shows on a terminal or in a notebook only, and only for long work.
         with tqdm(total=len(texts), unit="text", leave=False, delay=2, disable=None) as bar:
             for chunk in chunks(texts):
                 # The disk is shared with the experiments, so it takes torch's usual rounding.
@@ -89,12 +92,14 @@ def to_tensors(inputs: Inputs, vectoriser: Vectoriser) -> Tensors:
         vocabulary += described + vectoriser.encode(inputs.unlabelled[:WORDS_FROM])
     sentences = torch.cat(unlabelled)
 
+    groups = duplicate_groups([example.text for example in inputs.examples])
     train = replace(
         train,
         sample_weight=torch.cat([sample_weight, sample_weight.new_ones(len(given_words))]),
         is_given_word=torch.arange(len(examples)) >= len(inputs.examples),
         descriptions=vectoriser.pack(described),
         unlabelled=sentences[sentences.any(1)],
+        groups=torch.cat([torch.from_numpy(groups), train.groups[len(groups) :]]),
     )
     validation = None
     if inputs.validation:
@@ -138,8 +143,10 @@ def _weights_and_prior(inputs: Inputs, targets: Tensor) -> tuple[Tensor, Tensor]
 
     if given:
         log_prior = targets.new_tensor(given).log()
-    # A validation set brings its own shares, and the paper's model trains on the labels' own.
-    elif inputs.class_prior is None and not inputs.validation and inputs.method == "plus":
+    if inputs.method == "paper":
+        if inputs.class_prior is not None:  # its training has already learned the labels' shares
+            log_prior = log_prior - targets.sum(0).log()
+    elif inputs.class_prior is None and not inputs.validation:  # which has its own shares
         is_sampled = torch.tensor([x.is_sampled for x in inputs.examples], dtype=torch.bool)
         log_prior = label_log_prior(targets, is_sampled)
     usual_weight = weights.mean().nan_to_num(1).item()

@@ -1,8 +1,9 @@
-"""The files of `10_your_own_data`: what it reads, which labels count, and what it writes."""
+"""The files of `10_your_own_data`: what it reads, which labels it uses, and what it writes."""
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -10,19 +11,19 @@ from typing import Any
 
 import pandas as pd
 
-from parcus._utils.files import PathLike, check_outputs
-from parcus.classifier import own_data
+from parcus._utils.files import PathLike, check_outputs, permissions, write_atomically
+from parcus.classifier import previews, workflow
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.evaluation.cross_validation import for_training
 from parcus.classifier.evaluation.summary import Evaluation
-from parcus.classifier.fitted import ACCURACY
+from parcus.classifier.goal import Goal
 from parcus.classifier.io.answers import AnswersFile
+from parcus.classifier.io.copies import write_copy
 from parcus.classifier.io.options import Option, spelt_by
 from parcus.classifier.io.reader import Examples, read_examples, read_quietly
 from parcus.classifier.io.reconcile import HIGHLIGHTER, Labels, by_text, reconcile
 from parcus.classifier.io.texts import TextReader, TextRow
 from parcus.classifier.io.writing import KINDS, check_fits_workbook, write_batches, write_table
-from parcus.classifier.predictions import Predictor, predicted
+from parcus.classifier.predictions import Predictor, Tally, predicted
 from parcus.classifier.storage import INDEX
 from parcus.data.example import Example
 from parcus.data.sample import SAMPLE_FILE
@@ -31,7 +32,7 @@ _PARAMETERS = ("text_column", "label_column", "highlights_column", "label_separa
 
 
 class Workspace:
-    """It reads the files anew at each step, so that all steps see them as they now stand."""
+    """It reads the files again at each step, so that every step sees their current contents."""
 
     def __init__(
         self,
@@ -60,9 +61,10 @@ class Workspace:
         self.model_path, self.answers_path = self.folder / "model", self.folder / "answers.jsonl"
         self._read_options = _checked("read_options", read_options)
         self._predict_options = _checked("predict_options", predict_options)
+        self._prediction_summary: list[str] = []
         self._written: dict[Path, str] = {}
 
-        # A fault in either file shows before any training.
+        # A problem in either file shows before any training.
         outputs = [self._output("predictions"), self._output("suspects"), self.model_path / INDEX]
         if not self.only_predicts:
             outputs.append(self._copy_path(self.examples))
@@ -91,10 +93,10 @@ class Workspace:
         return self.examples.report
 
     def report_on_new(self) -> str:
-        rows, notes = self._read_new()
+        rows, reader = self._read_new()
         faults = [f"Row {row.number} has no prediction: {row.fault}." for row in rows if row.fault]
         summary = f"Read {len(rows):,} rows from {self.predict_path.name}."
-        return "\n".join([summary, *notes, *faults[:10]])
+        return "\n".join([summary, *reader.log.lines(), *faults[:10], *self._prediction_summary])
 
     def labels(self) -> Labels:
         if self.only_predicts:
@@ -103,21 +105,19 @@ class Workspace:
         return reconcile(by_text(examples, examples.rows), AnswersFile(self.answers_path).history())
 
     def everything(self) -> list[Example]:
-        """An example for each row of the training file, with the label that counts."""
+        """An example for each row of the training file, with the label used for training."""
         labelled = self.labels().examples
         return [labelled.get(example.text, Example(example.text)) for example in self.examples]
 
-    def training(self, classifier: ParcusClassifier) -> list[Example]:
-        """The labelled texts, then the unlabelled."""
+    def fit(self, classifier: ParcusClassifier) -> str:
+        """Returns what the classifier learned from."""
         examples = self.everything()
-        classes = {example.label for example in examples} - {None}
-        if len(classes) < 2 and not isinstance(classifier.descriptions, Mapping):
+        if not workflow.can_fit(classifier, examples):
             raise ValueError(
-                f"Training needs texts of two classes, and these have {len(classes)}. Name the "
-                "labels' column with label_column, or label some texts in the highlighter and run "
-                "on from here."
+                "Training needs texts of two classes. Name the labels' column with label_column, "
+                "or label some texts in the highlighter and run the cells from here."
             )
-        return for_training(examples)
+        return workflow.fit(classifier, examples, self.examples.text_column)
 
     def save_model(self, classifier: ParcusClassifier) -> None:
         """A different model that was there is kept, under the next free number."""
@@ -126,7 +126,6 @@ class Workspace:
         kept = next(folder for folder in folders if not folder.exists())
         if index.exists():
             shutil.copytree(self.model_path, kept)
-        classifier.text_column_ = self.examples.columns.get("text")
         classifier.save(self.model_path)
         self._written[self.model_path] = "the model"
         if kept.exists() and (kept / INDEX).read_bytes() == index.read_bytes():
@@ -134,29 +133,34 @@ class Workspace:
         elif kept.exists():
             self._written[kept] = "the model that it replaced"
 
-    def save_suspects(self, evaluation: Evaluation) -> None:
-        table = own_data.suspect_table(evaluation, self.examples, count=None, whole=True)
-        write_table(table, self._output("suspects"))
-        self._written[self._output("suspects")] = "all the suspect labels"
+    def save_evaluation(self, evaluation: Evaluation) -> None:
+        evaluation.save(self.folder / "evaluation")
+        self._written[self.folder / "evaluation"] = "the evaluation, as a page and as CSV files"
+        table = previews.suspect_table(evaluation, self.examples, count=None, whole=True)
+        with self._replacing(self._output("suspects"), "all the suspect labels") as path:
+            write_table(table, path, self.examples.separator)
 
     def save_predictions(
-        self, classifier: ParcusClassifier, accuracy: float = ACCURACY
+        self, classifier: ParcusClassifier, goal: Goal | None = None
     ) -> pd.DataFrame:
-        """Returns them, by the row's number."""
-        rows, labels, predictor = self.new, self.labels(), Predictor.of(classifier, accuracy)
+        """Returns the predictions, indexed by the row's number."""
+        rows, reader = self._read_new()
+        labels, predictor = self.labels(), Predictor.of(classifier, goal or Goal())
         has_labelled_texts = any(row.text in labels.examples for row in rows)
         shown_labels = labels if has_labelled_texts else None
-        [output] = predicted(predictor, [rows], report=lambda _: None, labels=shown_labels)
+        tally = Tally(predictor)
+        [output] = predicted(tally, [rows], report=lambda _: None, labels=shown_labels)
+        self._prediction_summary = tally.lines()
         for row, (_, added) in zip(rows, output, strict=True):
             if not (row.fault or row.text.strip()):  # an empty row stays empty
                 added.update(dict.fromkeys(added))
-        write_batches([output], self._output("predictions"), predictor.columns)
-        self._written[self._output("predictions")] = "the predictions"
+        with self._replacing(self._output("predictions"), "the predictions") as path:
+            write_batches([output], path, predictor.columns, reader.separator)
 
         if HIGHLIGHTER in labels.sources.values():
             examples = self.examples
-            own_data.write_labelled_copy(examples, labels.examples, self._copy_path(examples))
-            self._written[self._copy_path(examples)] = "your file with your answers, written anew"
+            with self._replacing(self._copy_path(examples), "your file with your answers") as path:
+                write_copy(examples, path, labels.examples)
             self._written[self.answers_path] = "every answer that you gave"
         records = [row.given | row.added for row in output]
         return pd.DataFrame(records, [row.number for row in rows], dtype=object)
@@ -169,6 +173,21 @@ class Workspace:
         folder = self.model_path.as_posix()
         return f'import parcus\n\nparcus.ParcusClassifier.load({folder!r}).predict(["A new text"])'
 
+    @contextmanager
+    def _replacing(self, path: Path, contents: str) -> Iterator[Path]:
+        """Someone may have typed into the earlier file, so it is kept if it was different."""
+        earlier = path.read_bytes() if path.exists() else None
+        copies = (self.folder / "earlier-files" / f"{number}-{path.name}" for number in count(1))
+        kept = next(copy for copy in copies if not copy.exists())
+        if earlier is not None:
+            write_atomically(kept, earlier, permissions(path))
+        yield path
+        self._written[path] = contents
+        if earlier == path.read_bytes():
+            kept.unlink()
+        elif earlier is not None:
+            self._written[kept] = f"the earlier {path.name}"
+
     def _output(self, name: str) -> Path:
         return self.folder / f"{name}.{self.kind}"
 
@@ -176,7 +195,7 @@ class Workspace:
         kind = examples.kind if examples.columns else "jsonl"
         return self.folder / f"{self.train_path.stem}-labelled.{kind}"
 
-    def _read_new(self) -> tuple[list[TextRow], list[str]]:
+    def _read_new(self) -> tuple[list[TextRow], TextReader]:
         """Most of the training file's options describe that file, and may not suit another."""
         options = dict(self._read_options)
         usual_text = options.pop("text_column", None)
@@ -192,7 +211,7 @@ class Workspace:
             partial(_as_parameter, "read_options" if is_same_file else "predict_options")
         ):
             rows = [row for batch in reader.from_file(self.predict_path) for row in batch]
-        return rows, reader.log.lines()
+        return rows, reader
 
 
 def _path(given: PathLike) -> Path:

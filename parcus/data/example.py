@@ -22,11 +22,30 @@ _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 
 @dataclass(frozen=True)
 class Example:
-    """`highlights` are half-open character spans: each stands for `text[start:end]`.
+    """A text with its label and its highlights.
 
-    Where texts can have several labels, `label` is a tuple, and `highlighted_for` may name each
-    highlight's class. `is_sampled` is false for a text that was picked for labelling, and not drawn
-    at random: it trains, but says nothing of the classes' shares or of the score.
+    Parameters
+    ----------
+    text : str
+        The text.
+    label : str, int, bool, tuple or None, default=None
+        Its class, a tuple of classes in multilabel data, or None if it has no label.
+    highlights : tuple of (int, int), default=()
+        Character offsets. Each pair stands for ``text[start:end]``.
+    highlighted_for : tuple, default=()
+        In multilabel data, the class of each highlight. None stands for all of the text's classes.
+    is_sampled : bool, default=True
+        False for a text that was picked for labelling. It is used for training, but not to
+        estimate scores or the classes' shares.
+    is_random : bool, default=False
+        True for a text that is known to be drawn at random. If the other labelled texts don't look
+        like a random sample, the evaluation uses only these.
+
+    Examples
+    --------
+    >>> example = Example("The soup was cold", "bad", ((13, 17),))
+    >>> [example.text[start:end] for start, end in example.highlights]
+    ['cold']
     """
 
     text: str
@@ -34,17 +53,25 @@ class Example:
     highlights: tuple[Span, ...] = ()
     highlighted_for: tuple[Label, ...] = field(default=(), kw_only=True, repr=False)
     is_sampled: bool = field(default=True, kw_only=True, repr=False, compare=False)
+    is_random: bool = field(default=False, kw_only=True, repr=False, compare=False)
 
     @classmethod
     def with_marks(
-        cls, text: str, label: Label, marks: Iterable[Mark], is_sampled: bool = True
+        cls,
+        text: str,
+        label: Label,
+        marks: Iterable[Mark],
+        is_sampled: bool = True,
+        is_random: bool = False,
     ) -> Self:
         marks = list(marks)
         names = tuple(name for _, name in marks)
         if all(name is None for name in names):
             names = ()
         spans = tuple(span for span, _ in marks)
-        return cls(text, label, spans, highlighted_for=names, is_sampled=is_sampled)
+        return cls(
+            text, label, spans, highlighted_for=names, is_sampled=is_sampled, is_random=is_random
+        )
 
     @property
     def marks(self) -> list[Mark]:

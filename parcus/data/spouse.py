@@ -149,8 +149,8 @@ def copy_highlights(source: Example, text: str) -> tuple[Span, ...]:
     source_words = list(_WORD_OR_MARK.finditer(source.text))
     words = list(_WORD_OR_MARK.finditer(text))
     # The two texts can disagree on which person is Alex.
-    spellings = [[_PLACEHOLDER.sub("Alex", word[0]) for word in x] for x in (source_words, words)]
-    blocks = SequenceMatcher(None, *spellings, autojunk=False).get_matching_blocks()
+    theirs, ours = ([_PLACEHOLDER.sub("Alex", x[0]) for x in xs] for xs in (source_words, words))
+    blocks = SequenceMatcher(None, theirs, ours, autojunk=False).get_matching_blocks()
     pairs = [(source_words[a + i], words[b + i]) for a, b, size in blocks for i in range(size)]
     spans = []
     for start, end in source.highlights:

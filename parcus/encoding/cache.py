@@ -1,6 +1,7 @@
 """Keeps token vectors for reuse: in memory, or on disk in a checksummed file for each text."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -20,30 +21,51 @@ PRIVATE = 0o600
 _CHECK_TEXT = "A cold town.\nAlex, the wife " + "saw the river. and met a rival " * 25
 
 
-class MemoryCache:
-    """For a user's texts, which reach no file unasked."""
+class Cache(ABC):
+    encoder: Encoder
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        """The texts' tokens. Only those that the cache lacks are encoded."""
+        known = {text: tokens for text in set(texts) if (tokens := self._read(text)) is not None}
+        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in known):
+            known.update(zip(chunk, self._add(chunk), strict=True))
+        return [known[text] for text in texts]
+
+    def _add(self, texts: list[str]) -> list[Tokens]:
+        encoded = self.encoder.encode(texts)
+        for tokens in encoded:
+            self._write(tokens)
+        return encoded
+
+    @abstractmethod
+    def _read(self, text: str) -> Tokens | None: ...
+
+    @abstractmethod
+    def _write(self, tokens: Tokens) -> None: ...
+
+
+class MemoryCache(Cache):
+    """For a user's texts, which are never written to disk unless the user asks."""
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         self._tokens: dict[str, Tokens] = {}
         self._bytes = 0
 
-    def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        new: dict[str, Tokens] = {}
-        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in self._tokens):
-            new.update(zip(chunk, self.encoder.encode(chunk), strict=True))
-        for text, tokens in new.items():
-            if self._bytes < MEMORY_BYTES:
-                self._tokens[text] = tokens
-                self._bytes += tokens.vectors.nbytes
-        return [new[text] if text in new else self._tokens[text] for text in texts]
+    def _read(self, text: str) -> Tokens | None:
+        return self._tokens.get(text)
+
+    def _write(self, tokens: Tokens) -> None:
+        if self._bytes < MEMORY_BYTES:
+            self._tokens[tokens.text] = tokens
+            self._bytes += tokens.vectors.nbytes
 
 
 in_memory = lru_cache(maxsize=1)(MemoryCache)  # shared within the process
 
 
-class VectorCache:
-    """A text can be read back from its tokens, so only the owner may open these files."""
+class VectorCache(Cache):
+    """On disk. A text can be recovered from its tokens, so only the owner may read these files."""
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
@@ -58,20 +80,13 @@ class VectorCache:
         if note.read_bytes() != way.encode():
             self.folder = self.folder.with_name(f"{encoder.fingerprint}-{way}")
 
-    def encode(self, texts: Sequence[str]) -> list[Tokens]:
-        """The texts' tokens. Only those that are missing or damaged are encoded."""
-        known = {text: tokens for text in set(texts) if (tokens := self._read(text)) is not None}
-        for chunk in chunks(text for text in dict.fromkeys(texts) if text not in known):
-            known.update(zip(chunk, self._add(chunk), strict=True))
-        return [known[text] for text in texts]
-
     def fill(self, texts: Sequence[str], progress: bool = True) -> None:
         """Encode ahead of use, without holding the vectors in memory."""
         missing = [text for text in dict.fromkeys(texts) if not self.path(text).exists()]
         quiet = not (progress and missing)
         with tqdm(total=len(missing), desc="Encoding", unit="text", disable=quiet) as bar:
             for chunk in chunks(missing):
-                # Another process may have come first.
+                # Another process may have encoded some of them by now.
                 self._add([text for text in chunk if not self.path(text).exists()])
                 bar.update(len(chunk))
 
@@ -79,13 +94,10 @@ class VectorCache:
         key = digest(text)
         return self.folder / key[:2] / key[2:32]
 
-    def _add(self, texts: list[str]) -> list[Tokens]:
-        encoded = self.encoder.encode(texts)
-        for tokens in encoded:
-            arrays = {name: getattr(tokens, name) for name in ("vectors", "offsets", "ids")}
-            body = safetensors.numpy.save(arrays)
-            write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body, PRIVATE)
-        return encoded
+    def _write(self, tokens: Tokens) -> None:
+        arrays = {name: getattr(tokens, name) for name in ("vectors", "offsets", "ids")}
+        body = safetensors.numpy.save(arrays)
+        write_atomically(self.path(tokens.text), _checksum(tokens.text, body) + body, PRIVATE)
 
     def _read(self, text: str) -> Tokens | None:
         try:

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from parcus.encoding.names import COMMITS, downloaded
-from parcus.encoding.prompts import CONFIGURATION
 
 Pretrained = tuple[Any, Any]  # a tokenizer and a network, of any of transformers' classes
 Loaded = tuple[Any, Any, list[str]]  # the tokenizer, the model, and the weights that it lacks
@@ -66,7 +65,7 @@ def _is_watched() -> bool:
 
 
 def _from_disk(name: str) -> Loaded | None:
-    """By the download's folder, since by its name transformers would look for optional files."""
+    """Loads from the download's folder. Given the name, transformers would use the network."""
     if os.path.isdir(name):
         return _load(name)
     if folder := downloaded(name):
@@ -77,7 +76,6 @@ def _from_disk(name: str) -> Loaded | None:
 
 def _load(name: str, progress: bool = False) -> Loaded:
     import torch
-    from huggingface_hub import hf_hub_download
     from transformers import AutoModel, AutoTokenizer
 
     where = {"revision": COMMITS.get(name, "main"), "trust_remote_code": False}
@@ -86,9 +84,6 @@ def _load(name: str, progress: bool = False) -> Loaded:
             name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **where
         )
         tokenizer = AutoTokenizer.from_pretrained(name, **where)
-        if not os.path.isdir(name):
-            with suppress(OSError):  # only sentence encoders have one
-                hf_hub_download(name, CONFIGURATION, revision=COMMITS.get(name))
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise OSError("its tokenizer has no vocabulary")
     missing = [key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))]

@@ -64,7 +64,7 @@ def load_toy() -> tuple[ToyTokenizer, ToyNetwork]:
 
 
 def toy_encoder(layers: Layers, prose: bool) -> Encoder:
-    return Encoder("toy", layers, pretrained=load_toy(), prose=prose, prompt="a " if prose else "")
+    return Encoder("toy", layers, "cpu", load_toy(), prose, "a " if prose else "", "mean")
 
 
 def _scattered(rows: int, salt: int) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from parcus._utils.parameters import as_list
 from parcus.models.parcus import gate
 
+LARGEST_A = 1e30  # float32 ends soon after
 BIN_CENTRES = torch.linspace(-0.99, 0.99, 100, dtype=torch.float64)  # of the recorded histograms
 
 
@@ -33,8 +34,10 @@ def mean_gate(counts: Tensor, a: float) -> float:
 def checked(a_values: object) -> list[float]:
     try:
         values = [float(a) for a in as_list(a_values)]
-    except ValueError:
+    except (ValueError, OverflowError):
         values = []
-    if not values or not all(1 < a < math.inf for a in values):
-        raise ValueError(f"a_values takes numbers above 1, not {a_values!r}.")
+    if not values or not all(1 < a <= LARGEST_A for a in values):
+        raise ValueError(
+            f"a_values takes numbers above 1 and up to {LARGEST_A:g}, not {a_values!r}."
+        )
     return values

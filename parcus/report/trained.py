@@ -174,7 +174,7 @@ class TrainedParcus:
         kept = np.ones(len(tokens), bool)
         if benchmark.placeholders and benchmark.relevant_lines:
             names = benchmark.placeholders(tokens.text)
-            vectors[tokens.within(names)] = 0
+            vectors[torch.from_numpy(tokens.within(names))] = 0
             if len({tokens.text[start:end] for start, end in names}) == 2:
                 kept = tokens.within(benchmark.relevant_lines(tokens.text))
                 note = "" if kept.all() else " Sentences that lack either name don't vote."

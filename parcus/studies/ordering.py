@@ -1,6 +1,7 @@
 """The runs that choose the highlighter's default order. They never see a test set."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 
@@ -16,8 +17,9 @@ from parcus.studies.unequal import Probabilities, plus_probabilities, weighted_s
 
 @dataclass(frozen=True)
 class Ordering(OnProse):
-    """Plays a user of the highlighter, who answers `train_size` texts with the dataset's labels."""
+    """Simulates a user of the highlighter, who gives `train_size` texts their true labels."""
 
+    revision: ClassVar[int] = 2
     uncertain: bool = True
     refit_every: int = 6  # answers. The highlighter refits after each, as quickly as it can
 

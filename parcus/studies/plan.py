@@ -8,6 +8,7 @@ from parcus.studies.registry import ABLATIONS, EVIDENCE, MISLEADING
 
 _PAPERS, _POSTS = ("spouse", "movies"), ("tweets", "hatexplain")
 _INTENTS, _MULTILABEL = ("banking77", "clinc150"), ("nlupp-banking", "nlupp-hotels")
+_FOR_HABITS = ("tweets-natural", "hatexplain-natural", "tweets-unequal", "banking77-unequal")
 _CANDIDATES = (DEFAULT_ENCODER, MINILM, MULTILINGUAL_ENCODER, MPNET)
 BEST_FOR_INTENTS = MPNET  # by the development rows below
 
@@ -67,4 +68,5 @@ def unequal_classes(base: Study) -> list[Study]:
         study,
         study.but(models="interval-coverage", train_sizes=(30, 100)),
         study.but(models=["order-random", "order-uncertain"], train_sizes=100),
+        study.but(datasets=_FOR_HABITS, models="labelling-habits", train_sizes=100),
     ]

@@ -2,6 +2,7 @@
 
 from parcus.classifier.plus.settings import PlusSettings
 from parcus.experiments.trial import Recipe
+from parcus.studies.habits import Habits
 from parcus.studies.ordering import Ordering
 from parcus.studies.peers import SentenceLogisticRegression, SetFit, SetFitForManyClasses
 from parcus.studies.plus import Plus, PlusOnValidation
@@ -40,6 +41,7 @@ RECIPES: dict[str, Recipe] = {
     "order-uncertain": Ordering(uncertain=True),
     "against-regression": AgainstRegression(),
     "interval-coverage": Coverage(),
+    "labelling-habits": Habits(),
     **ABLATIONS,
     **EVIDENCE,
     **MISLEADING,

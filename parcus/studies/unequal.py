@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -13,8 +14,8 @@ from torch.nn import functional as F
 
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.evaluation import estimates
-from parcus.classifier.evaluation.summary import evaluate
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.evaluation.cross_validation import evaluate
+from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.plus.calibration import label_log_prior
 from parcus.classifier.plus.fit import fit
 from parcus.classifier.plus.model import sentence_vectors
@@ -49,7 +50,7 @@ def weighted_scores(
 def for_all_classes(
     probabilities: Probabilities, seen: Tensor, labels: int, classes: int
 ) -> Probabilities:
-    """A class that no label had gets Laplace's share, lest the log loss be infinite."""
+    """A class that no label had gets Laplace's share, so that the log loss is finite."""
     widened = np.full((len(probabilities), classes), 1 / (labels + classes))
     widened[:, seen.numpy()] = probabilities
     return widened / widened.sum(1, keepdims=True)
@@ -124,6 +125,8 @@ class Coverage(OnProse):
     The scores' truth is the fitted classifier's on the test set, and the counts' is the pool's.
     """
 
+    revision: ClassVar[int] = 2
+
     def to_encode(self, parts: Parts) -> list[Example]:
         return []  # the classifier encodes for itself
 
@@ -160,13 +163,15 @@ class Coverage(OnProse):
             trial, test, for_all_classes(probabilities, seen, 10**9, trial.classes)
         )
         intervals = [
-            _line(name, true_scores[name], 100 * evaluation.scores.loc[name].to_numpy())
+            interval_line(name, true_scores[name], 100 * evaluation.scores.loc[name].to_numpy())
             for name in ("accuracy", "macro_f1")
         ]
         true_shares = _shares(labels_of(pool).numpy(), trial.classes)
         counted = evaluation.counts.reindex(range(trial.classes), fill_value=0) * 100 / len(pool)
         for label in seen.tolist():
-            intervals.append(_line("counts", true_shares[label], counted.loc[label].to_numpy()))
+            intervals.append(
+                interval_line("counts", true_shares[label], counted.loc[label].to_numpy())
+            )
 
         others = classifier.predict(texts_of([x for x in examples if x.label is None]))
         ways = {
@@ -175,7 +180,7 @@ class Coverage(OnProse):
             "labels' shares": _shares(labels_of(train).numpy(), trial.classes),
         }
         errors = {way: round(np.abs(x - true_shares).sum() / 2, 2) for way, x in ways.items()}
-        details = {"intervals": intervals, "count_errors": [errors]}
+        details = {"intervals": intervals, "count_errors": [] if evaluation.withheld else [errors]}
         return Outcome(true_scores["accuracy"], details=details)
 
 
@@ -183,6 +188,8 @@ def _shares(labels: NDArray[np.int64], classes: int) -> NDArray[np.float64]:
     return 100 * np.bincount(labels, minlength=classes) / len(labels)
 
 
-def _line(quantity: str, truth: float, interval: NDArray[np.float64]) -> dict[str, object]:
+def interval_line(quantity: str, truth: float, interval: NDArray[np.float64]) -> dict[str, object]:
     values = dict(zip(["truth", *estimates.COLUMNS], [truth, *interval], strict=True))
-    return {"quantity": quantity} | {name: round(float(x), 2) for name, x in values.items()}
+    return {"quantity": quantity} | {
+        name: None if np.isnan(x) else round(float(x), 2) for name, x in values.items()
+    }

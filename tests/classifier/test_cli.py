@@ -193,3 +193,59 @@ def test_the_texts_to_label_next_go_to_a_file_that_trains_again(parcus, tiny, tm
 def test_advice_names_the_commands_options(parcus, tmp_path):
     (tmp_path / "mine.csv").write_text("text,label\n<POS>cold,bad")
     assert "pass --no-markup if" in parcus("fit", "mine.csv", "model")[2]
+
+
+def test_labels_that_were_typed_into_the_next_file_are_not_overwritten(parcus, tiny, tmp_path):
+    (tmp_path / "mine.csv").write_text("text\n@cold\nrude\nfresh\nlovely\n")
+    command = ["fit", "mine.csv", "model", "--encoder", tiny, "--next", "next.csv"]
+    assert parcus(*command)[0] == parcus(*command)[0] == 0 and not (tmp_path / "model").exists()
+    table = pd.read_csv("next.csv")
+    assert table.drawn.tolist() == ["random"] * 4
+    table.assign(label=list("+-+-")).to_csv("next.csv", index=False)
+    typed = (tmp_path / "next.csv").read_bytes()
+    code, _, errors = parcus(*command)
+    assert code and "next.csv, row 2" in errors and (tmp_path / "next.csv").read_bytes() == typed
+    assert "@cold" in [example.text for example in read_examples("next.csv")]
+
+
+def test_predictions_keep_the_inputs_separator(parcus, model, tmp_path):
+    (tmp_path / "new.csv").write_text("id;text\n1;cold, wet\n")
+    assert parcus("predict", model, "new.csv", "out.csv")[0] == 0
+    assert pd.read_csv("out.csv", sep=";").text[0] == "cold, wet"
+
+
+def test_a_new_sign_off_is_named(parcus, model, tmp_path, sample):
+    for ending, is_named in (("", False), (" Kind regards, Acme", True)):
+        pd.DataFrame({"text": [x.text + ending for x in sample.test]}).to_csv("new.csv")
+        errors = parcus("predict", model, "new.csv", "out.csv")[2]
+        assert ("unlike the training texts" in errors) == is_named
+    assert "--ignore 'kind,regards,acme'" in errors
+
+
+def test_fit_says_when_it_drops_the_descriptions(parcus, tiny):
+    command = ["fit", SAMPLE_FILE, "model", "--encoder", tiny, "--no-evaluation"]
+    assert "replaced" not in parcus(*command, "--descriptions", "labels")[1]
+    assert "replaced had --descriptions" in parcus(*command)[1]
+
+
+@pytest.mark.parametrize(("kind", "rows"), [("xlsx", 5_000), ("csv", 90_000)])
+def test_a_full_disk_is_one_line_and_keeps_the_earlier_file(tmp_path, kind, rows):
+    (tmp_path / f"out.{kind}").write_text("earlier")
+    script = f"""
+import resource, signal
+from parcus.classifier import cli, commands
+from parcus.classifier.io.writing import write_table, pd
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+def init(folder):
+    write_table(pd.DataFrame({{"text": ["a"] * {rows}}}), "out.{kind}")
+commands.init = init
+cli.main(["init", "."])
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (
+        done.returncode and done.stderr == f"parcus: Could not write out.{kind}: File too large.\n"
+    )
+    assert (tmp_path / f"out.{kind}").read_text() == "earlier" and len([*tmp_path.iterdir()]) == 1

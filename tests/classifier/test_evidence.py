@@ -28,7 +28,7 @@ def test_descriptions_alone_classify(data, unseen):
 
 def test_a_class_needs_no_text_beside_its_description(data):
     classifier = ParcusClassifier(descriptions=DESCRIBED | {"parking": "where to park the car"})
-    with pytest.warns(UserWarning, match="only their descriptions"):
+    with pytest.warns(UserWarning, match="from descriptions only"):
         classifier.fit(*data)
     assert classifier.predict(["Is there a car park?", "Rude, awful staff"]).tolist() == [
         "parking",

@@ -7,7 +7,6 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from parcus import Example, ParcusClassifier, evaluate, read_examples
-from parcus.classifier import own_data
 from parcus.classifier.workspace import Workspace
 
 NEW = ["the invoice is wrong and my parcel is late", "I lost my password", "hello, good morning"]
@@ -84,8 +83,7 @@ def test_from_a_file_to_predictions_that_read_back(topics, tmp_path):
     table.to_csv(path := tmp_path / "mine.csv", index=False)
     work = Workspace(path, None, tmp_path / "out", {"label_separator": ";"}, {})
     classifier = ParcusClassifier(descriptions="labels")
-    classifier.fit(examples := work.training(classifier))
-    assert "2 unlabelled texts, 3 classes' names" in own_data.evidence(classifier, examples)
+    assert "2 unlabelled texts, 3 class names" in work.fit(classifier)
     work.save_predictions(classifier)
     back = read_examples(
         tmp_path / "out/predictions.csv", label_column="predicted_class", label_separator=";"

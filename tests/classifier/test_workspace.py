@@ -91,7 +91,7 @@ def test_the_outputs_tell_my_labels_from_guesses(work, new):
     assert pd.read_csv("out/predictions.csv").your_label.tolist() == ["bad", "bad", "good", "good"]
     copy = read_examples("out/mine-labelled.csv")
     assert copy[:3] == work.examples[:3] and [x["id"] for x in copy.records.values()] == [*"1234"]
-    assert (copy[3].label, copy[3].text[slice(*copy[3].highlights[0])]) == ("good", "lovely")
+    assert copy[3] == Example("-lovely tea", "good", ((1, 7),))
 
 
 def test_a_replaced_model_is_kept_once(work, new, data):
@@ -130,8 +130,19 @@ def test_answers_still_count_once_texts_may_have_several_labels(work):
 def test_a_row_that_is_added_later_trains_and_is_predicted(work, new):
     edit(work, "tea,", "tea,good\n5,new one,bad")
     classifier = new()
-    classifier.fit(examples := work.training(classifier))
-    assert len(examples) == len(work.save_predictions(classifier)) == 5
+    assert "5 labelled texts" in work.fit(classifier)
+    assert len(work.save_predictions(classifier)) == 5
+
+
+def test_a_replaced_file_is_kept_if_it_was_different(work, new, data):
+    model = new().fit(*data)
+    for typed in ("", "", "my correction"):
+        work.save_predictions(model)
+        with (work.folder / "predictions.csv").open("a") as file:
+            file.write(typed)
+    work.save_predictions(model)
+    [kept] = (work.folder / "earlier-files").iterdir()
+    assert kept.read_text("utf-8").endswith("my correction")
 
 
 def test_predictions_keep_the_input_and_hold_no_formula(work, new, data, tmp_path):

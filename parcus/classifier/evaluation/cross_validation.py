@@ -1,7 +1,7 @@
-"""Fits a classifier on parts of a file's labels, and predicts the texts that each part lacks."""
+"""Evaluates a classifier by fitting it on parts of a file's labels, and predicting the rest."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,32 +10,73 @@ from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from parcus._utils.files import shuffled
+from parcus.classifier.duplicates import duplicate_groups
 from parcus.classifier.estimator import ParcusClassifier
-from parcus.classifier.evaluation.estimates import Sample, accuracy_and_macro_f1
-from parcus.classifier.inputs import checked_inputs
-from parcus.classifier.labels import ArrayLike
+from parcus.classifier.evaluation.estimates import Answers, accuracy_and_macro_f1
+from parcus.classifier.evaluation.summary import Evaluation, File, summarise
+from parcus.classifier.fitted import FittedModel
+from parcus.classifier.goal import ACCURACY, Goal, Recall
+from parcus.classifier.inputs.arguments import as_examples
+from parcus.classifier.inputs.checked import checked_inputs
+from parcus.classifier.inputs.labels import ArrayLike
 from parcus.data.example import Example, classes_in
 
-MOST_UNLABELLED = 10_000  # that train: more would cost minutes, and add little
+MOST_UNLABELLED = 10_000  # used in training: more would take minutes, and add little
 FOLDS = 10  # each model has nearly all the labels, so that the scores are hardly too low
-FOLDS_FOR_MANY, MANY_LABELS = 5, 200  # there a fifth less costs little, and the fits take long
+FOLDS_FOR_MANY, MANY_LABELS = 5, 200  # with so many, a fifth less costs little, and fits are slow
 
 
-class Answers(NamedTuple):
-    """A row a text, and a column for each class of the whole file."""
+def evaluate(
+    classifier: ParcusClassifier,
+    examples: Sequence[Example],
+    *,
+    accuracy: float = ACCURACY,
+    recall: Recall = None,
+    validation: ArrayLike = None,
+) -> Evaluation:
+    """Estimate by cross-validation how good a classifier is on a file's texts.
 
-    probabilities: NDArray[np.float64]
-    decisions: NDArray[np.bool_]
-    needs_review: NDArray[np.bool_]
+    Near-duplicates share a fold, and are scored once. Examples whose `is_sampled` is false are
+    used for training only. If the other labelled texts don't look like a random sample of the
+    file, the figures that depend on that are withheld.
+
+    Parameters
+    ----------
+    classifier : ParcusClassifier
+        Only its parameters are used, and it isn't changed.
+    examples : list of Example
+        All the file's examples, labelled or not, in the file's order.
+    accuracy : float, default=0.95
+        As for `ParcusClassifier.needs_review`.
+    recall : dict, optional
+        As for `ParcusClassifier.needs_review`.
+    validation : tuple of (texts, labels), optional
+        As for `ParcusClassifier.fit`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> evaluation = evaluate(ParcusClassifier(), read_examples(SAMPLE_FILE)[:12])
+    >>> evaluation.scores.columns.tolist()
+    ['estimate', 'low', 'high']
+    """
+    goal = Goal(accuracy, recall)
+    return CrossValidation(classifier, as_examples(examples), validation, goal).evaluate()
+
+
+def can_evaluate(examples: Sequence[Example]) -> bool:
+    return len(set(duplicate_groups([x.text for x in examples if x.label is not None]))) >= 3
 
 
 def for_training(examples: Sequence[Example]) -> list[Example]:
-    """The labelled examples, then a sample of the others."""
-    labelled = [example for example in examples if example.label is not None]
-    known = {example.text for example in labelled}
-    others = list(dict.fromkeys(x.text for x in examples if x.text not in known))
-    kept = sorted(shuffled(len(others))[:MOST_UNLABELLED])
-    return labelled + [Example(others[index]) for index in kept]
+    """The labelled examples and a sample of the others, in their order."""
+    labelled = {example.text for example in examples if example.label is not None}
+    others = list(dict.fromkeys(x.text for x in examples if x.text not in labelled))
+    kept = labelled | {others[index] for index in shuffled(len(others))[:MOST_UNLABELLED]}
+    return [example for example in examples if example.text in kept]
 
 
 class CrossValidation:
@@ -44,83 +85,95 @@ class CrossValidation:
         classifier: ParcusClassifier,
         examples: list[Example],
         validation: ArrayLike,
-        accuracy: float,
+        goal: Goal,
     ) -> None:
         self.template = clone(classifier).set_params(cache=classifier.cache or "memory")
-        self.accuracy = accuracy
         training = for_training(examples)
         if classifier.method == "paper":  # which has no use for unlabelled texts
             training = [example for example in training if example.label is not None]
         self.inputs = checked_inputs(self.template.get_params(), training, validation)
-        self.format = self.inputs.format
-        # A text under two labels is tested by its first.
-        first = {example.text: example for example in reversed(self.inputs.examples)}
-        self.labelled = list(reversed(first.values()))
-        self.unlabelled = [x.text for x in examples if x.text not in first and x.text.strip()]
+        self.format, self.goal, self.file = self.inputs.format, goal, File.of(examples)
+        self.truth = self.format.indicators(example.label for example in self.file.labelled)
+        goal.check_classes(self.format.classes)
+        if len(set(self.file.groups)) < 3:
+            raise ValueError("An evaluation needs at least three different texts with labels.")
 
-    def held_out(self) -> tuple[Answers, NDArray[np.float64]]:
-        """Each labelled text's answer from a model that hadn't seen it.
+    def evaluate(self, final_model: FittedModel | None = None, curve: bool = True) -> Evaluation:
+        """`final_model` is the classifier fitted on all the labels, if the caller has it."""
+        held_out, others = self._held_out()
+        everything = np.ones(len(self.truth), bool)
+        final = self._answers(everything, self.file.unlabelled, final_model)
+        evaluation, is_scored = summarise(self.file, self.format, held_out, others, final, True)
+        points = {}
+        if curve and is_scored.any() and not evaluation.withheld:
+            points = self._smaller_fits(is_scored)
+            points[len(self.truth)] = tuple(evaluation.scores.estimate[:2])
+        table = pd.DataFrame(points.values(), list(points), ["accuracy", "macro_f1"])
+        note = "The held-out scores of models that were fitted on fewer of the labels."
+        notes = evaluation.notes | {"learning_curve": evaluation.withheld or note}
+        return replace(evaluation, learning_curve=table.rename_axis("labels"), notes=notes)
 
-        Also returns the unlabelled texts' probabilities: each model predicts a part of those.
-        """
-        count = min(
-            FOLDS_FOR_MANY if len(self.labelled) > MANY_LABELS else FOLDS, len(self.labelled)
-        )
-        of_labelled, of_unlabelled = [], []
-        folds = self._stratified(count)
-        for number, fold in enumerate(
-            tqdm(folds, "Cross-validating", delay=5, leave=False, disable=None)
-        ):
-            train = [x for index, x in enumerate(self.labelled) if index not in fold]
-            texts = [self.labelled[index].text for index in fold] + self.unlabelled[number::count]
-            answers = self.answers(train, texts)
-            of_labelled.append([column[: len(fold)] for column in answers])
-            of_unlabelled.append(answers.probabilities[len(fold) :])
-        order = np.concatenate(folds).argsort()
-        columns = (np.concatenate(column)[order] for column in zip(*of_labelled, strict=True))
-        return Answers(*columns), np.concatenate(of_unlabelled)
+    def _held_out(self) -> tuple[Answers, Answers]:
+        """Answers for the labelled and the unlabelled texts. Each model predicts a part of both."""
+        labelled, unlabelled = self.file.labelled, self.file.unlabelled
+        # With more folds than a class has texts, each fold would weaken the class that it tests.
+        largest_class = int(self.truth[np.unique(self.file.groups)].sum(0).max())
+        most = FOLDS_FOR_MANY if len(labelled) > MANY_LABELS else FOLDS
+        count = min(most, len(set(self.file.groups)) if self.format.multilabel else largest_class)
+        count = max(count, 2)
+        folds = np.r_[self._folds(count), np.arange(len(unlabelled)) % count]
+        texts = np.array([example.text for example in labelled] + unlabelled, object)
+        parts = [
+            self._answers(folds[: len(labelled)] != fold, texts[folds == fold].tolist())
+            for fold in tqdm(range(count), "Cross-validating", delay=5, leave=False, disable=None)
+        ]
+        answers = Answers.joined(parts).take(folds.argsort(kind="stable").argsort())
+        return answers.take(slice(len(labelled))), answers.take(slice(len(labelled), None))
 
-    def learning_curve(self, held_out: Sample) -> pd.DataFrame:
+    def _smaller_fits(self, is_scored: NDArray[np.bool_]) -> dict[int, tuple[float, ...]]:
         """By the number of labels. Each quarter, and then each half, predicts all the others."""
-        labelled, points = self.labelled, {}
-        for parts in (4, 2):
-            if len(labelled) < 4 * parts or not len(held_out.truth):
+        texts = np.array([example.text for example in self.file.labelled], object)
+        points: dict[int, tuple[float, ...]] = {}
+        for count in (4, 2):
+            if len(set(self.file.groups)) < 4 * count:
                 continue
-            truth, decisions = [], []
-            for part in self._stratified(parts):
-                rest = [x for index, x in enumerate(labelled) if index not in part and x.is_sampled]
-                answers = self.answers([labelled[i] for i in part], [x.text for x in rest])
-                truth.append(self.format.indicators(example.label for example in rest))
-                decisions.append(answers.decisions)
-            size = len(labelled) // parts
-            points[size] = accuracy_and_macro_f1(np.concatenate(truth), np.concatenate(decisions))
-        if len(held_out.truth):
-            points[len(labelled)] = accuracy_and_macro_f1(held_out.truth, held_out.decisions)
-        curve = pd.DataFrame(points.values(), list(points), ["accuracy", "macro_f1"])
-        return curve.rename_axis("labels")
+            folds, truth, decisions = self._folds(count), [], []
+            for fold in range(count):
+                is_tested = is_scored & (folds != fold)
+                truth.append(self.truth[is_tested])
+                decisions.append(self._answers(folds == fold, texts[is_tested].tolist()).decisions)
+            scores = accuracy_and_macro_f1(np.concatenate(truth), np.concatenate(decisions))
+            points[len(texts) // count] = scores
+        return points
 
-    def answers(self, train: list[Example], texts: list[str]) -> Answers:
-        """Of a model that has only these labels. It can't predict a class that they lack."""
-        inputs = self.inputs.subset({example.text for example in train})
+    def _answers(
+        self, is_training: NDArray[np.bool_], texts: list[str], model: FittedModel | None = None
+    ) -> Answers:
+        """Predictions of a model with only these labels. It is fitted here unless it is given."""
+        pairs = zip(self.file.labelled, is_training, strict=True)
+        inputs = self.inputs.subset({example.text for example, trains in pairs if trains})
         columns = [self.format.classes.index(name) for name in inputs.format.classes]
-        shape = (len(texts), len(self.format.classes))
-        answers = Answers(np.zeros(shape), np.zeros(shape, bool), np.ones(len(texts), bool))
-        if len(columns) == 1 and not self.format.multilabel:
+        vectoriser = self.template.vectoriser_for(inputs)
+        answers = Answers.blank(len(texts), len(self.format.classes), vectoriser.encoder.dimensions)
+        if len(columns) < 2 and not self.format.multilabel:
             answers.probabilities[:, columns] = answers.decisions[:, columns] = True
         elif texts:
-            model, _ = self.template.fit_model(inputs)
-            vectoriser = model.vectoriser(self.template.device, self.template.cache)
-            predictions = model.predict(texts, vectoriser, self.accuracy)
+            model = model or self.template.fit_model(inputs, with_words=False)[0]
+            predictions = model.predict(texts, vectoriser, self.goal)
             answers.probabilities[:, columns] = predictions.probabilities.numpy()
             answers.decisions[:, columns] = predictions.decisions.numpy()
             answers.needs_review[:] = predictions.needs_review.numpy()
+            answers.vectors[:] = predictions.sentences.numpy()
         return answers
 
-    def _stratified(self, count: int) -> list[list[int]]:
-        """Parts of the labelled texts' indices, dealt out class by class."""
+    def _folds(self, count: int) -> NDArray[np.int64]:
+        """Each labelled text's fold. The groups of near-duplicates are dealt out class by class."""
+        labelled, groups = self.file.labelled, self.file.groups
 
         def classes(index: int) -> list[int]:
-            return [self.format.classes.index(x) for x in classes_in(self.labelled[index].label)]
+            return [self.format.classes.index(x) for x in classes_in(labelled[index].label)]
 
-        order = sorted(shuffled(len(self.labelled)), key=classes)
-        return [order[start::count] for start in range(count)]
+        first_texts = [index for index in shuffled(len(labelled)) if groups[index] == index]
+        folds = np.zeros(len(labelled), int)
+        folds[sorted(first_texts, key=classes)] = np.arange(len(first_texts)) % count
+        return folds[groups]

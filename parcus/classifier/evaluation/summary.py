@@ -1,94 +1,178 @@
-"""How good a classifier is on a file's texts, and how many of them each class has."""
+"""How good a classifier is on a file's texts, and how many of them each class has. No torch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parcus.classifier.arguments import as_examples, listed
-from parcus.classifier.estimator import ParcusClassifier, check_accuracy
-from parcus.classifier.evaluation import estimates
-from parcus.classifier.evaluation.cross_validation import Answers, CrossValidation
-from parcus.classifier.fitted import ACCURACY
-from parcus.classifier.labels import ArrayLike, LabelFormat
+from parcus._utils.escaping import for_html, html_table
+from parcus._utils.files import PathLike, write_atomically
+from parcus.classifier.duplicates import duplicate_groups
+from parcus.classifier.evaluation import estimates, sampling
+from parcus.classifier.evaluation.estimates import Answers
+from parcus.classifier.evaluation.suspects import Suspect, find_suspects
+from parcus.classifier.inputs.arguments import listed
+from parcus.classifier.inputs.labels import LabelFormat
+from parcus.classifier.io.writing import write_table
 from parcus.data.example import Example, Label
 
-SUSPECT = 0.75  # a label is suspect if a model that never saw it is this sure of another
-WORTHWHILE = 0.02  # a gain in accuracy or macro-F1, from doubling the labels
-FEW_LABELS = 5  # of a class
-_COUNTS_NOTE = (
-    "Each class's texts in the whole file: the labels, and the predictions for the rest, corrected "
-    "by the errors on held-out texts. This assumes that the labelled texts were drawn at random."
-)
-
-
-class Suspect(NamedTuple):
-    example: Example
-    predicted: Label
-    probability: float
+TITLES = {
+    "scores": "How good is it?",
+    "counts": "How many texts does each class have?",
+    "review": "How much must a person check?",
+    "learning_curve": "How has the score grown with the labels?",
+}
+FILES = ["report.html", *(f"{name}.csv" for name in TITLES)]
+FEWEST_RANDOM = 10  # labels that are known to be random, if only those can be used
+RANDOM_BATCH = "Label a random batch, such as `parcus fit --next FILE --next-random` writes."
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores are shares from 0 to 1. `low` and `high` are the ends of a 95% interval.
+    """The result of `evaluate`.
+
+    Scores are shares from 0 to 1. Each `estimate` has the ends of its 95% interval, `low` and
+    `high`. An estimate is NaN if it is untested or withheld.
 
     Attributes
     ----------
-    scores
+    scores : pandas.DataFrame
         `accuracy`, `macro_f1`, and `precision_<class>` and `recall_<class>` for each class.
-    counts
+    counts : pandas.DataFrame
         How many of all the texts each class has.
-    review
-        For each predicted class and for `all`: the unlabelled `texts`, how many `need_review`,
-        and the share of errors among the others.
-    learning_curve
+    review : pandas.DataFrame
+        For each predicted class, and in the last line for all of them: the number of unlabelled
+        `texts`, how many `need_review`, and the share of errors among the others. If every text has
+        a label, the held-out texts are counted.
+    learning_curve : pandas.DataFrame
         The scores with a quarter of the labels, with half, and with nearly all.
-    untested
+    untested : list
         The classes with too few labels for a test.
-    largest_missed
+    largest_missed : float
         A class with up to this share of the texts could be absent from the labels by chance.
-    suspects
-        The labels that a model which never saw them firmly disagrees with, the surest first.
+    suspects : list of Suspect
+        The labels that a model which never saw them clearly disagrees with, the clearest first.
+    withheld : str
+        Why the figures that need a random sample are withheld. Empty if they aren't.
+    notes : dict
+        A few sentences on each of the four tables.
+
+    Examples
+    --------
+    >>> evaluation = evaluate(ParcusClassifier(), read_examples(SAMPLE_FILE)[:12])
+    >>> evaluation.counts.estimate.to_dict()
+    {'negative': 6.0, 'positive': 6.0}
     """
 
     scores: pd.DataFrame
     counts: pd.DataFrame
     review: pd.DataFrame
-    learning_curve: pd.DataFrame
     untested: list[Label]
     largest_missed: float
     suspects: list[Suspect]
-    notes: dict[str, str]  # what to know about each of the four tables
+    withheld: str
+    notes: dict[str, str]
+    learning_curve: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def summary(self) -> str:
+        """Say in three lines how good the classifier is, what needs review, and what to do next.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> len(evaluation.summary().splitlines())
+        3
+        """
+        accuracy, total = self.scores.iloc[0], self.review.iloc[-1]
+        quality = f"Accuracy: {_interval(accuracy, '.0%', 'untested')}, with its 95% interval."
+        if self.withheld:
+            quality = f"Accuracy: withheld. {self.withheld}"
+        review = f"Review: {total.need_review:,.0f} of {total.texts:,.0f} predictions need it."
+        if self.withheld:
+            advice = RANDOM_BATCH
+        elif self.untested:
+            advice = f"Label more texts of {listed(list(map(repr, self.untested)))}."
+        elif self.suspects:
+            advice = f"Check the suspect labels ({len(self.suspects):,})."
+        else:
+            advice = "Use the model if this is good enough, or label more texts."
+        return f"{quality}\n{review}\nNext: {advice}"
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The four tables, written out for a reader."""
+        """Write out the tables for a reader.
 
-        def written(table: pd.DataFrame, form: str) -> pd.Series:
-            lines = table[estimates.COLUMNS].to_numpy()
-            return pd.Series(
-                [_interval(x, low, high, form) for x, low, high in lines], dtype=object
-            )
+        Returns
+        -------
+        dict of pandas.DataFrame
+            The tables by their attributes' names, with each estimate and its interval as text.
 
-        scores, counts = written(self.scores, ".0%"), written(self.counts, ",.0f")
-        classes, review = self.counts.index, self.review
-        overall = {"score": ["accuracy", "macro-F1"], "estimate (95% interval)": scores[:2]}
-        by_class = {"class": classes, "texts": counts}
-        by_class |= {"precision": scores[2::2].to_numpy(), "recall": scores[3::2].to_numpy()}
-        reviewing = {"predicted": review.index, "texts": review.texts.to_numpy()}
-        reviewing["need review"] = review.need_review.to_numpy()
-        reviewing["errors in the rest"] = written(review, ".0%")
-        curve = self.learning_curve.map("{:.0%}".format).reset_index()
-        return {
-            "scores": pd.DataFrame(overall),
-            "counts": pd.DataFrame(by_class),
-            "review": pd.DataFrame(reviewing),
-            "learning_curve": curve.rename(columns={"macro_f1": "macro-F1"}),
+        Examples
+        --------
+        >>> evaluation.tables()["scores"].score.tolist()
+        ['accuracy', 'macro-F1']
+        """
+
+        def written(table: pd.DataFrame, form: str) -> list[str]:
+            missing = "withheld" if self.withheld else "untested"
+            return [_interval(line, form, missing) for line in table[estimates.COLUMNS].values]
+
+        scores, review = written(self.scores, ".0%"), self.review
+        columns = {
+            "scores": {"score": ["accuracy", "macro-F1"], "estimate (95% interval)": scores[:2]},
+            "counts": {
+                "class": self.counts.index,
+                "texts": written(self.counts, ",.0f"),
+                "precision": scores[2::2],
+                "recall": scores[3::2],
+            },
+            "review": {
+                "predicted": review.index,
+                "texts": review.texts.to_numpy(),
+                "need review": review.need_review.to_numpy(),
+                "errors in the rest": written(review, ".0%"),
+            },
         }
+        tables = {name: pd.DataFrame(table) for name, table in columns.items()}
+        if "learning_curve" in self.notes:
+            curve = self.learning_curve.map("{:.0%}".format).reset_index()
+            tables["learning_curve"] = curve.rename(columns={"macro_f1": "macro-F1"})
+        return tables
 
-    def __repr__(self) -> str:
+    def save(self, folder: PathLike) -> None:
+        """Write `report.html`, and each table as a CSV file. They contain none of the texts.
+
+        Parameters
+        ----------
+        folder : str or path
+            An earlier evaluation in it is replaced.
+
+        Examples
+        --------
+        >>> evaluation.save("evaluation")
+        """
+        parts = [f"<p>{for_html(line)}</p>" for line in self.summary().splitlines()]
+        for name, table in self.tables().items():
+            parts += [f"<h2>{TITLES[name]}</h2>", f"<p>{for_html(self.notes[name])}</p>"]
+            parts.append(html_table(table.columns, table.to_numpy()))
+            numbers = getattr(self, name).round(4)
+            first_column = numbers.index.name or table.columns[0]
+            write_table(numbers.reset_index(names=first_column), Path(folder, f"{name}.csv"))
+        style = "body { font-family: sans-serif; max-width: 50em } td, th { padding-right: 2em }"
+        head = (
+            f'<!doctype html><meta charset="utf-8"><title>Evaluation</title><style>{style}</style>'
+        )
+        page = "\n".join([head, "<h1>Evaluation</h1>", *parts])
+        write_atomically(Path(folder, FILES[0]), page.encode("utf-8", "replace"))
+
+    def details(self) -> str:
         sections = [
             f"{self.notes[name]}\n{table.to_string(index=False)}"
             if len(table)
@@ -97,115 +181,122 @@ class Evaluation:
         ]
         return "\n\n".join(sections)
 
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n\n{self.details()}"
 
-def evaluate(
-    classifier: ParcusClassifier,
-    examples: Sequence[Example],
-    *,
-    accuracy: float = ACCURACY,
-    validation: ArrayLike = None,
-) -> Evaluation:
-    """Cross-validates the classifier as it is set up, on a file's examples, labelled or not.
 
-    The classifier itself stays as it is. `accuracy` is that of `needs_review`, and `validation`
-    that of `fit`. Scores and counts assume that the labelled texts were drawn at random, and
-    leave out those whose `is_sampled` is false.
-    """
-    check_accuracy(accuracy)
-    examples = as_examples(examples)
-    folds = CrossValidation(classifier, examples, validation, accuracy)
-    format, labelled, unlabelled = folds.format, folds.labelled, folds.unlabelled
-    if not can_evaluate(labelled):
-        raise ValueError("An evaluation needs at least three different texts with labels.")
-    truth = format.indicators(example.label for example in labelled)
-    held_out, cross_predicted = folds.held_out()
+class File(NamedTuple):
+    """A file's examples, sorted out for an evaluation."""
 
-    is_sampled = np.array([example.is_sampled for example in labelled])
-    sample = estimates.Sample(truth[is_sampled], *(column[is_sampled] for column in held_out))
-    is_untested = (truth.sum(0) < 2) | ~sample.truth.any(0)
+    labelled: list[Example]  # each text once. A text with two labels is tested by its first
+    unlabelled: list[str]  # each text once
+    groups: NDArray[np.int64]  # for each labelled text, the first of its near-duplicates
+    unlabelled_groups: NDArray[np.int64]  # likewise
+    repeats: Counter[str]  # the number of rows that have each text
+    rows: dict[str, int]  # each text's first position
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "File":
+        labelled: dict[str, Example] = {}
+        rows: dict[str, int] = {}
+        for row, example in enumerate(examples):
+            if example.label is not None and example.text not in labelled:
+                labelled[example.text], rows[example.text] = example, row
+            rows.setdefault(example.text, row)
+        unlabelled = [text for text in rows if text not in labelled and text.strip()]
+        repeats = Counter(example.text for example in examples)
+        groups = duplicate_groups(list(labelled)), duplicate_groups(unlabelled)
+        return cls(list(labelled.values()), unlabelled, *groups, repeats, rows)
+
+
+def summarise(
+    file: File,
+    format: LabelFormat,
+    held_out: Answers,  # for the labelled texts, from models that hadn't seen them
+    others: Answers,  # for the unlabelled texts, from the same models
+    final: Answers,  # for the unlabelled texts, from the model that will be used
+    is_cross_validated: bool,
+) -> tuple[Evaluation, NDArray[np.bool_]]:
+    """Also returns which of the labelled texts were scored."""
+    truth = format.indicators(example.label for example in file.labelled)
+    is_scored, doubt = _random_sample(file, truth, held_out, others)
+    sample = estimates.Sample.of(truth, held_out, is_scored, is_cross_validated)
+    is_untested = ~sample.truth.any(0) | (is_cross_validated & (truth.sum(0) < 2))
     untested = [name for name, x in zip(format.classes, is_untested, strict=True) if x]
-    label_of = {example.text: example.label for example in labelled}
-    known = format.indicators(label_of[x.text] for x in examples if x.text in label_of).sum(0)
-    final = folds.answers(labelled, unlabelled)
-    scores = estimates.scores(sample, format, is_untested)
-    curve = folds.learning_curve(sample)
     largest_missed = 1 - 0.05 ** (1 / len(sample.truth)) if len(sample.truth) else 1.0
-    return Evaluation(
-        scores=scores,
-        counts=estimates.counts(sample, format, known, cross_predicted),
-        review=estimates.review(sample, format, final.decisions, final.needs_review),
-        learning_curve=curve,
-        untested=untested,
-        largest_missed=largest_missed,
-        suspects=_suspects(labelled, truth, held_out, format),
-        notes={
-            "scores": _scores_note(is_sampled, untested, largest_missed),
-            "counts": _COUNTS_NOTE,
-            "review": _review_note(final.needs_review, accuracy),
-            "learning_curve": _advice(curve, truth.sum(0), format.classes),
-        },
+
+    repeats = np.array([file.repeats[text] for text in file.unlabelled], int)
+    known = np.array([file.repeats[example.text] for example in file.labelled]) @ truth
+    copies = np.bincount(file.unlabelled_groups, repeats).astype(int)
+    predicted = others.probabilities.repeat(repeats, axis=0)
+    scores = estimates.scores(sample, format, is_untested)
+    counts = estimates.counts(sample, format, known, predicted, copies)
+    decisions, needs_review = (x.repeat(repeats, 0) for x in (final.decisions, final.needs_review))
+    if not file.unlabelled:
+        decisions, needs_review = held_out.decisions, held_out.needs_review
+    review = estimates.review(sample, format, decisions, needs_review)
+    notes = {
+        "scores": _scores_note(file, is_scored, untested, largest_missed),
+        "counts": "Each class's texts in the whole file: the labels, plus the predictions for the "
+        "other texts, corrected by the errors on held-out texts.",
+        "review": f"The {'unlabelled' if file.unlabelled else 'held-out'} texts by their predicted "
+        "class. The share of errors in those that pass is estimated from the held-out texts.",
+    }
+    withheld = ""
+    if doubt:
+        withheld = f"The labelled texts don't look drawn at random: {doubt.reason}."
+        is_valid = scores.index.str.startswith("recall_") & (not doubt.is_within_classes)
+        scores.loc[~is_valid] = review[estimates.COLUMNS] = estimates.UNKNOWN
+        if file.unlabelled:
+            counts = counts.assign(estimate=np.nan, low=known, high=known + repeats.sum())
+        notes["scores"] = notes["counts"] = f"{withheld} {RANDOM_BATCH}"
+    suspects = find_suspects(file.labelled, truth, held_out, format, is_cross_validated)
+    evaluation = Evaluation(
+        scores, counts, review, untested, largest_missed, suspects, withheld, notes
     )
+    return evaluation, is_scored
 
 
-def can_evaluate(examples: Sequence[Example]) -> bool:
-    return len({example.text for example in examples if example.label is not None}) >= 3
+def _random_sample(
+    file: File, truth: NDArray[np.bool_], held_out: Answers, others: Answers
+) -> tuple[NDArray[np.bool_], sampling.Doubt | None]:
+    """Which labelled texts can be scored, and any reason to doubt that they are a random sample."""
+
+    def for_sampling(texts: list[str], answers: Answers) -> sampling.Texts:
+        rows = np.array([file.rows[text] for text in texts], int)
+        return sampling.Texts(rows, answers.probabilities, answers.vectors)
+
+    is_first = file.groups == np.arange(len(truth))  # a near-duplicate is no further test
+    is_scored = is_first & [example.is_sampled for example in file.labelled]
+    is_random = is_scored & [example.is_random for example in file.labelled]
+    if (is_random == is_scored).all():
+        return is_scored, None
+    labelled = for_sampling([example.text for example in file.labelled], held_out)
+    is_right = (truth == held_out.decisions).all(1)
+    unlabelled = for_sampling(file.unlabelled, others)
+    unlabelled = unlabelled.take(file.unlabelled_groups == np.arange(len(file.unlabelled)))
+    doubt = sampling.doubt(
+        labelled.take(is_scored), truth[is_scored], is_right[is_scored], unlabelled
+    )
+    if doubt and is_random.sum() >= FEWEST_RANDOM:
+        return is_random, None
+    return is_scored, doubt
 
 
-def _suspects(
-    labelled: list[Example], truth: NDArray[np.bool_], held_out: Answers, format: LabelFormat
-) -> list[Suspect]:
-    if format.multilabel:  # by the label that the model is surest should be added or taken away
-        against = np.abs(held_out.probabilities - truth).max(1)
-    else:
-        against = np.where(truth, 0, held_out.probabilities).max(1)
-        against[truth @ truth.sum(0) < 2] = 0  # that model didn't know the text's class
-    suspects = []
-    for row in (-against).argsort(kind="stable")[: (against >= SUSPECT).sum()]:
-        classes = tuple(format.classes[i] for i in np.flatnonzero(held_out.decisions[row]))
-        predicted = classes if format.multilabel else classes[0]
-        suspects.append(Suspect(labelled[row], predicted, float(against[row])))
-    return suspects
-
-
-def _scores_note(is_sampled: NDArray[np.bool_], untested: list[Label], missed: float) -> str:
-    note = f"Tested on {is_sampled.sum():,} labelled texts, each by a model that hadn't seen it."
-    if picked := (~is_sampled).sum():
-        note += f" Another {picked:,} were picked, not drawn at random, so they only train."
+def _scores_note(
+    file: File, is_scored: NDArray[np.bool_], untested: list[Label], largest_missed: float
+) -> str:
+    note = f"Tested on {is_scored.sum():,} labelled texts, each by a model that hadn't seen it."
+    duplicates = len(file.groups) - len(set(file.groups))
+    if picked := (~is_scored).sum() - duplicates:
+        note += f" Texts that were picked, not drawn at random ({picked:,}), aren't scored."
+    if duplicates:
+        note += f" Near-duplicates ({duplicates:,}) are scored once."
     if untested:
-        note += (
-            f" These classes have too few labels for a test: {listed(list(map(repr, untested)))}."
-        )
-    return f"{note} A class with up to {missed:.1%} of the texts could have been missed altogether."
+        note += f" These classes have too few labels for a test: {listed([*map(repr, untested)])}."
+    return f"{note} A class with up to {largest_missed:.1%} of the texts could have been missed."
 
 
-def _review_note(needs_review: NDArray[np.bool_], accuracy: float) -> str:
-    if not len(needs_review):
-        return "Every text has a label, so the errors below are for new texts that pass review."
-    return (
-        f"For an accuracy of {100 * accuracy:g}%, {needs_review.sum():,} of the "
-        f"{len(needs_review):,} unlabelled texts need review. The errors in the rest are estimated "
-        "from the held-out texts that passed."
-    )
-
-
-def _advice(curve: pd.DataFrame, labels_a_class: NDArray[np.int64], classes: list[Label]) -> str:
-    """Each doubling of the labels tends to gain a little less than the one before."""
-    rare = [repr(x) for x, count in zip(classes, labels_a_class, strict=True) if count < FEW_LABELS]
-    if len(curve) < 2:
-        return "More labels are likely to help: there are too few for a learning curve."
-    doublings = np.log2(curve.index[-1] / curve.index[0])
-    gain = ((curve.iloc[-1] - curve.iloc[0]) / doublings).max()
-    so_far = f"each doubling has added about {max(0, 100 * gain):.1f} points"
-    if gain >= WORTHWHILE and curve.iloc[-1].min() < 1 - WORTHWHILE:
-        advice = f"More labels are likely to help: {so_far}."
-    elif rare:
-        advice = f"More labels may help only the rare classes: {so_far}."
-    else:
-        return f"More labels are unlikely to help much: {so_far}."
-    return f"{advice} These have under {FEW_LABELS} labels: {listed(rare)}." if rare else advice
-
-
-def _interval(estimate: float, low: float, high: float, form: str) -> str:
-    return (
-        "untested" if np.isnan(estimate) else f"{estimate:{form}} ({low:{form}} to {high:{form}})"
-    )
+def _interval(line: Iterable[float], form: str, missing: str) -> str:
+    estimate, low, high = line
+    return missing if np.isnan(estimate) else f"{estimate:{form}} ({low:{form}} to {high:{form}})"

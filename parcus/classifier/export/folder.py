@@ -15,6 +15,8 @@ import numpy as np
 from parcus._utils.files import locked, permissions, replacing, write_atomically, writing
 from parcus.classifier.export import runtime
 from parcus.classifier.fitted import FittedModel
+from parcus.classifier.goal import Goal
+from parcus.classifier.io.columns import Choice
 from parcus.data.words import portable_pattern
 from parcus.encoding import windows
 
@@ -51,9 +53,9 @@ def export(
     model: FittedModel,
     folder: Path,
     int8: bool,
-    accuracy: float,
+    goal: Goal,
     texts: Sequence[str],
-    text_column: str | None,
+    text_column: Choice,
 ) -> ExportCheck:
     _check_place(folder)
     folder = folder.resolve()
@@ -63,7 +65,7 @@ def export(
         draft = Path(temporary, "draft")
         draft.mkdir()
         try:
-            _write(model, draft, int8, accuracy, text_column)
+            _write(model, draft, int8, goal, text_column)
             check = _compare(model, draft, [*texts, *_made_up(model)])
         except OSError:
             raise
@@ -88,13 +90,11 @@ def _check_place(folder: Path) -> None:
         raise FileExistsError(f"Exporting would overwrite {taken} in {folder}. Choose another.")
 
 
-def _write(
-    model: FittedModel, folder: Path, int8: bool, accuracy: float, text_column: str | None
-) -> None:
+def _write(model: FittedModel, folder: Path, int8: bool, goal: Goal, text_column: Choice) -> None:
     vectoriser = model.vectoriser()
     encoder = vectoriser.encoder
     graphs.save_encoder(encoder, int8, folder / "encoder.onnx")
-    graphs.save_classifier(model, accuracy, encoder.dimensions, folder / "classifier.onnx")
+    graphs.save_classifier(model, goal, encoder.dimensions, folder / "classifier.onnx")
     write_atomically(folder / "tokenizer.json", encoder.tokenizer.to_str())
     write_atomically(folder / "requirements.txt", REQUIREMENTS)
     write_atomically(folder / SCRIPT, Path(__file__).with_name(SCRIPT).read_bytes())
@@ -108,9 +108,10 @@ def _write(
         "int8": int8,
         "classes": model.format.classes,
         "several": model.format.multilabel,
-        "accuracy": accuracy,
-        "caveat": model.review_caveat(accuracy),
+        "accuracy": goal.accuracy,
+        "caveat": model.review_caveat(goal),
         "text_column": text_column,
+        "common_words": model.common_words,
         **{x: getattr(encoder, x) for x in ("dimensions", "room", "prose", "prefix", "suffix")},
         "unknown": encoder.cutter.unknown,
         "ignored": vectoriser.ignored,
@@ -130,7 +131,7 @@ def _made_up(model: FittedModel) -> list[str]:
 
 def _compare(model: FittedModel, folder: Path, texts: list[str]) -> ExportCheck:
     same, differences = 0, []
-    originals = model.explain(texts, model.vectoriser(), accuracy=1)
+    originals = model.explain(texts, model.vectoriser(), Goal())
     for original, answer in zip(originals, Model(folder).answers(texts), strict=True):
         same += original.label == answer["label"]
         pairs = zip(original.probabilities.values(), answer["probabilities"].values(), strict=True)
@@ -151,8 +152,11 @@ def _install(draft: Path, folder: Path) -> None:
         _settle(folder, trash=draft.with_name("interrupted"))
         if (folder / INDEX).exists():  # an older script doesn't look for an incoming export
             write_atomically(folder / SCRIPT, (draft / SCRIPT).read_bytes())
-        if (folder / "requirements.txt").exists() and not (folder / INDEX).exists():
-            (draft / "requirements.txt").unlink()  # that one is the user's
+        requirements = folder / "requirements.txt"
+        if requirements.exists() and requirements.read_bytes() != REQUIREMENTS.encode():
+            (draft / requirements.name).unlink()
+            needs = ", ".join(REQUIREMENTS.split())
+            warnings.warn(f"Kept your {requirements}. The export needs {needs}.", stacklevel=4)
         for path in draft.rglob("*.*"):
             if mode := permissions(folder / path.relative_to(draft)):
                 path.chmod(mode)

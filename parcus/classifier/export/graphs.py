@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from parcus.classifier.export.int8 import quantised
 from parcus.classifier.fitted import FittedModel
+from parcus.classifier.goal import Goal
 from parcus.encoding.encoder import Encoder
 
 OPSET = 23  # the first with a fused attention
@@ -31,9 +32,9 @@ class EncoderGraph(nn.Module):
 class Deciding(nn.Module):
     """One text's vectors, to its prediction and each token's share of it."""
 
-    def __init__(self, model: FittedModel, accuracy: float) -> None:
+    def __init__(self, model: FittedModel, goal: Goal) -> None:
         super().__init__()
-        self.fitted, self.thresholds = deepcopy(model), model.held_out.thresholds(accuracy)
+        self.fitted, self.rule = deepcopy(model), model.review_rule(goal)
         self.network = self.fitted.network.float()
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, ...]:
@@ -41,7 +42,7 @@ class Deciding(nn.Module):
         contributions = self.network.contributions_alone(x)
         length = (x.abs().amax(1) > 0).sum(0, keepdim=True)
         sentence = F.normalize(x.sum(0, keepdim=True))
-        answer = self.fitted.decide(contributions.sum(0, True), sentence, length, self.thresholds)
+        answer = self.fitted.decide(contributions.sum(0, True), sentence, length, self.rule)
         shares = contributions @ answer.contrast.T
         return answer.probabilities, answer.decisions, answer.needs_review, shares
 
@@ -51,10 +52,10 @@ def save_encoder(encoder: Encoder, int8: bool, path: Path) -> None:
     _save(EncoderGraph(encoder, int8), ids, ["windows", "tokens"], ["ids", "vectors"], path)
 
 
-def save_classifier(model: FittedModel, accuracy: float, dimensions: int, path: Path) -> None:
+def save_classifier(model: FittedModel, goal: Goal, dimensions: int, path: Path) -> None:
     names = ["vectors", "probabilities", "chosen", "needs_review", "shares"]
     vectors = torch.ones(7, dimensions).half()
-    _save(Deciding(model, accuracy), vectors, ["tokens"], names, path)
+    _save(Deciding(model, goal), vectors, ["tokens"], names, path)
 
 
 def _save(module: nn.Module, given: Tensor, axes: list[str], names: list[str], path: Path) -> None:

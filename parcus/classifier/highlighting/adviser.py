@@ -6,11 +6,11 @@ from sklearn.base import clone
 
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.highlighting.order import WARM_UP, most_uncertain
-from parcus.classifier.inputs import checked_inputs
+from parcus.classifier.inputs.checked import checked_inputs
 from parcus.data.example import Example, classes_in, in_prose
 from parcus.encoding.windows import chunks
 
-# Of the texts that help the descriptions: more would delay the first guess.
+# Limits on the unlabelled texts that support the descriptions. More would delay the first guess.
 UNLABELLED_TEXTS, UNLABELLED_CHARACTERS = 200, 20_000
 
 
@@ -20,7 +20,8 @@ class Adviser:
     def __init__(self, template: ParcusClassifier, texts: Sequence[str] = ()) -> None:
         self.template = template
         self.classifier: ParcusClassifier | None = None
-        self.uncertain: list[str] = []  # the waiting texts, the closest call first
+        self.uncertain: list[str] = []  # the waiting texts, the most uncertain first
+        self.cautions: list[str] = []  # about the texts, from the last fit
         self._examples: list[Example] | None = None
         first_texts = next(chunks(texts[:UNLABELLED_TEXTS], UNLABELLED_CHARACTERS), [])
         self._unlabelled = list(map(Example, first_texts)) if template.descriptions else []
@@ -32,7 +33,7 @@ class Adviser:
         self.classifier = None
         if len(classes | set(self.template.descriptions or ())) > 1:
             inputs = checked_inputs(self.template.get_params(), examples + self._unlabelled)
-            model, _ = self.template.fit_model(inputs)
+            model, self.cautions = self.template.fit_model(inputs)
             self.classifier = clone(self.template).use_model(model)
         self._examples = examples
 

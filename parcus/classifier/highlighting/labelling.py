@@ -1,19 +1,19 @@
-"""The state of a labelling job: what is answered, and which text is in hand."""
+"""The state of a labelling job: what is answered, and which text is shown."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from parcus._utils.files import PathLike, shuffled
-from parcus.classifier.arguments import as_rows, as_texts
 from parcus.classifier.highlighting.order import ORDERS, wants_uncertain
-from parcus.classifier.io.answers import GIVEN, RANDOM, SEARCHED, AnswersFile
+from parcus.classifier.inputs.arguments import as_rows, as_texts
+from parcus.classifier.inputs.labels import ArrayLike, checked_label, is_missing
+from parcus.classifier.io.answers import GIVEN, SEARCHED, AnswersFile, InFile
+from parcus.classifier.io.columns import RANDOM, UNCERTAIN
 from parcus.classifier.io.reader import Examples, read_quietly
 from parcus.classifier.io.reconcile import by_text, reconcile, respelt
 from parcus.classifier.io.spans import tidy_marks
-from parcus.classifier.io.tables import UNCERTAIN
 from parcus.classifier.io.votes import as_label
-from parcus.classifier.labels import ArrayLike, checked_label, is_missing
 from parcus.data.example import Example, Label, Mark, Span, checked_span, classes_in, find_phrase
 
 
@@ -25,29 +25,27 @@ class Labelling:
         path: PathLike,
         order: str,
         multi_label: bool | None = None,
+        described: Iterable[Label] = (),
     ) -> None:
         if order not in ORDERS:
             raise ValueError(f"Unknown order {order!r}. Valid values: {', '.join(ORDERS)}.")
         rows = as_rows("texts", texts)
         examples = [_tidied(row, text) for row, text in zip(rows, as_texts(rows), strict=True)]
-        everything = by_text(examples, getattr(texts, "rows", ()))
-        self.in_file = {text: in_file for text, in_file in everything.items() if text.strip()}
+        self.file, self.order = AnswersFile(path), order
+        self._take_texts(by_text(examples, getattr(texts, "rows", ())))
+        self.shown: Example | None = None
+        self.tour: list[tuple[str, str]] = []  # texts to visit first, each with a remark
         self._source = texts.arguments if isinstance(texts, Examples) else None
         self._source_state = self._state_of_source()
-        self.texts = list(self.in_file)
-        if order != GIVEN:
-            self.texts = [self.texts[index] for index in shuffled(len(self.texts), 0)]
-        self.file, self.order = AnswersFile(path), order
         self.reread()
+        self.added_classes = list(dict.fromkeys(x for a in self.history for x in a.added_classes))
         has_lists = any(isinstance(x.label, tuple) for x in [*examples, *self.examples])
         if has_lists and multi_label is False:
             raise ValueError("Some texts have a list of labels, but multi_label is False.")
         self.multilabel = bool(has_lists or multi_label)
-        self.classes = self._checked(classes)
-        self.tour: list[tuple[str, str]] = []  # texts to visit first, each with a remark
+        self.classes = self._checked(classes, described)
         self._own_answers: list[int] = []  # their places in the file's history
         self._drawn: dict[str, str] = {}  # how each text first came up
-        self.shown: Example | None = None
         self.remark = ""
         self.advance()
 
@@ -64,6 +62,17 @@ class Labelling:
             self.answers.pop(example.text, None)
             self.answers[example.text] = example
         self.labels = reconcile(self.in_file, self.history)
+
+    def add_class(self, name: str) -> None:
+        """The class is saved with the next answer, so that a later highlighter has it too."""
+        label = respelt(as_label(name), self.classes)
+        if not any(isinstance(other, str) for other in self.classes) and isinstance(label, str):
+            if not label.removeprefix("-").isdecimal():
+                raise ValueError("The classes are numbers, so a new one must be a number too.")
+            label = int(label)
+        if label is not None and label not in self.classes:
+            self.classes.append(label)
+            self.added_classes.append(label)
 
     def waiting(self) -> list[str]:
         """The texts that lack a label, or have the file's and no highlight. Not the skipped."""
@@ -92,7 +101,8 @@ class Labelling:
         self._follow_source()  # so that the answer counts as later than an edit of the file
         answer = replace(self.shown, label=label)
         if label is not None or not (self._is_done(text) or self.tour):
-            self._own_answers.append(self.file.add(answer, self.in_file[text], self._drawn[text]))
+            index = self.file.add(answer, self.in_file[text], self._drawn[text], self.added_classes)
+            self._own_answers.append(index)
         self.reread()
         self.tour = self.tour[1:]
         self.advance(uncertain)
@@ -117,16 +127,18 @@ class Labelling:
         self.reread()
         self.tour = []
         if self._is_done(undone.text):
-            self._show(undone.text, "Taken back. This is how it stood before.")
+            self._show(undone.text, "Undone. This is the earlier answer.")
         else:
-            self._show(undone.text, "Taken back.", undone.marks)
+            self._show(undone.text, "Undone.", undone.marks)
+            if self.multilabel and self.shown and undone.label:
+                self.shown = replace(self.shown, label=undone.label)
 
     def undoable(self) -> list[int]:
         history = enumerate(self.history)
         return [place for place, x in history if x.example.text in self.in_file and not x.undone]
 
     def previous(self) -> str | None:
-        """The text that was answered before the one in hand."""
+        """The text that was answered before the one that is shown."""
         answered = list(self.answers)
         in_hand = self.shown.text if self.shown else None
         place = answered.index(in_hand) if in_hand in answered else len(answered)
@@ -139,7 +151,7 @@ class Labelling:
 
     def search(self, phrase: str) -> None:
         matches = {text: "" for text in self.in_file if find_phrase(text, phrase)}
-        self.visit(matches, "Match", f"No text holds {phrase!r}.")
+        self.visit(matches, "Match", f"No text contains {phrase!r}.")
 
     def jump(self, row: int) -> None:
         matches = {text: "" for text, in_file in self.in_file.items() if row in in_file.rows}
@@ -157,6 +169,8 @@ class Labelling:
         self.advance()
 
     def advance(self, uncertain: Sequence[str] = ()) -> None:
+        for example in self.examples:  # an edit to the file may have brought a new class
+            self.classes += [x for x in classes_in(example.label) if x not in self.classes]
         if self.tour:
             return self._show(*self.tour[0])
         waiting = self.waiting()
@@ -201,15 +215,24 @@ class Labelling:
         return state.st_mtime_ns, state.st_size
 
     def _follow_source(self) -> None:
-        """Takes up edits to the labels and highlights in the texts' file."""
+        """Take up edits to the texts' file: new and removed rows, labels and highlights."""
         state = self._state_of_source()
         if not self._source or state == self._source_state:
             return
         with suppress(OSError, ValueError):  # it may be half saved, and is tried again later
             examples = read_quietly(**self._source)
             now = by_text(examples, examples.rows)
-            self.in_file = {text: now.get(text, before) for text, before in self.in_file.items()}
+            if self.shown:  # its answer must still be saved, even if its row has gone
+                now.setdefault(self.shown.text, self.in_file[self.shown.text])
+            self._take_texts(now)
+            self.tour = [stop for stop in self.tour if stop[0] in self.in_file]
             self._source_state = state
+
+    def _take_texts(self, in_file: dict[str, InFile]) -> None:
+        self.in_file = {text: entry for text, entry in in_file.items() if text.strip()}
+        self.texts = list(self.in_file)
+        if self.order != GIVEN:
+            self.texts = [self.texts[index] for index in shuffled(len(self.texts), 0)]
 
     def _is_done(self, text: str) -> bool:
         example = self.labels.examples.get(text)
@@ -218,12 +241,13 @@ class Labelling:
     def _skipped(self, text: str) -> bool:
         return text in self.answers and self.answers[text].label is None
 
-    def _checked(self, classes: ArrayLike) -> list[Label]:
+    def _checked(self, classes: ArrayLike, described: Iterable[Label]) -> list[Label]:
         """Spelt as the labels are, so that "0" is their 0, and "Bad " their "bad"."""
         in_file = [label for row in self.in_file.values() for label in row.labels]
         labels = [*in_file, *(example.label for example in self.examples)]
         used = list(dict.fromkeys(name for label in labels for name in classes_in(label)))
-        names = sorted(used, key=str) if classes is None else as_rows("classes", classes)
+        names = [*described, *sorted(used, key=str)] if classes is None else classes
+        names = [*as_rows("classes", names), *self.added_classes]
         names = [as_label(checked_label(place, name)) for place, name in enumerate(names)]
         free = [label for label in used if label not in names]
         spelt = [name if name in used else respelt(name, free) for name in names]
@@ -244,4 +268,4 @@ def _tidied(row: object, text: str) -> Example:
         return Example(text)
     label = None if is_missing(row.label) else as_label(checked_label(0, row.label))
     marks = [(checked_span(text, span), name) for span, name in row.marks]
-    return Example.with_marks(text, label, tidy_marks(text, marks), row.is_sampled)
+    return Example.with_marks(text, label, tidy_marks(text, marks), row.is_sampled, row.is_random)

@@ -4,6 +4,10 @@ function add(parent, tag, className, text = "") {
   return parent.appendChild(child);
 }
 
+// Okabe and Ito's colours, which colour-blind readers can tell apart.
+const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999999"];
+const colourOf = (classIndex) => COLOURS[classIndex % COLOURS.length];
+
 const PATIENCE = 3000; // milliseconds
 const SILENT =
   "Python hasn't answered. If the kernel was restarted, choose Run All Cells in the Run menu: your " +
@@ -22,9 +26,13 @@ function render({ model, el }) {
       const dragged = drag && Math.min(drag.from, drag.to) <= i && i <= Math.max(drag.from, drag.to);
       word.classList.toggle("marked", dragged ? drag.on : marked.has(i));
       word.classList.toggle("cursor", i === cursor);
-      const names = [...attached].filter(([, own]) => own.has(i)).map(([c]) => view.classes[c][0]);
-      word.classList.toggle("attached", names.length > 0);
-      word.title = names.join(", ");
+      const owners = [...attached].filter(([, own]) => own.has(i));
+      const nameOf = ([c]) => view.classes[c][0];
+      word.classList.toggle("attached", owners.length > 0);
+      word.title = owners.map(nameOf).join(", ");
+      // A class's name follows the last word of each of its highlights.
+      word.dataset.classes = owners.filter(([, own]) => !own.has(i + 1)).map(nameOf).join(", ");
+      if (owners.length) word.style.setProperty("--colour", colourOf(owners[0][0]));
     });
     if (!view.several) return;
     classes.forEach((element, i) => {
@@ -136,6 +144,7 @@ function render({ model, el }) {
       const pick = () => (view.several ? attach(i) : send("answer", i));
       const element = button(row, name, "1234567890"[i], open, pick);
       element.className = chosen ? "class chosen" : "class";
+      if (view.several) element.style.setProperty("--colour", colourOf(i));
       add(element, "small", "", count);
       return element;
     });
@@ -146,13 +155,14 @@ function render({ model, el }) {
     button(row, "Skip", "s", open, () => send("answer"));
     button(row, "Back", "b", view.back, () => send("back"));
     button(row, "Undo", "u", view.undo, () => send("undo"));
-    if (view.touring) button(row, "Stop the pass", "x", true, () => send("stop"));
+    if (view.touring) button(row, "Stop visiting", "x", true, () => send("stop"));
     notice = add(root, "p", "problem", view.problem);
     notice.setAttribute("role", "alert");
     if (view.remark) add(root, "p", "remark", view.remark);
     const tools = add(root, "div", "buttons");
     field(tools, "search", "Search", "search");
     field(tools, "number", "Go to row", "jump");
+    field(tools, "text", "New class", "add");
     button(tools, "Suspect labels", "", true, () => send("suspects"));
     advice = add(root, "div", "");
     add(root, "p", "status hint", view.status).setAttribute("role", "status");
@@ -161,7 +171,7 @@ function render({ model, el }) {
     if (hadFocus) root.focus({ preventScroll: true });
   }
 
-  // Apart from the rest, so that the model's late word never clears a mark.
+  // Drawn separately, so that a late guess never clears the user's marks.
   function drawAdvice() {
     const { turn, guess, concepts = [], problem } = model.get("advice");
     const isCurrent = turn === view.turn;

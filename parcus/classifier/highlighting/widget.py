@@ -14,20 +14,19 @@ except ImportError as error:
     raise ImportError('The highlighter needs Jupyter: pip install ".[notebooks]".') from error
 
 from parcus._utils.files import PathLike
-from parcus.classifier.descriptions import checked_descriptions
-from parcus.classifier.estimator import ParcusClassifier, warn_if_not_english
-from parcus.classifier.evaluation.summary import evaluate
+from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.evaluation.cross_validation import evaluate
 from parcus.classifier.highlighting.adviser import Adviser
 from parcus.classifier.highlighting.labelling import Labelling
 from parcus.classifier.highlighting.order import ORDERS
-from parcus.classifier.io.tables import UNCERTAIN
-from parcus.classifier.labels import ArrayLike
+from parcus.classifier.inputs.descriptions import checked_descriptions
+from parcus.classifier.inputs.labels import ArrayLike
+from parcus.classifier.io.columns import UNCERTAIN
 from parcus.data.example import (
     Example,
     Label,
     Span,
     classes_in,
-    in_prose,
     label_set,
     whole_words,
     word_spans,
@@ -36,23 +35,33 @@ from parcus.encoding.names import DEFAULT_ENCODER
 
 
 class Highlighter(anywidget.AnyWidget):
-    """Shows texts one by one in JupyterLab, for a person to label and highlight.
+    """A JupyterLab widget that shows texts one by one, for a person to label and highlight.
 
     Parameters
     ----------
-    texts
-        Texts, or examples, whose labels train from the start.
-    classes
-        May be left out if the examples or the descriptions name them.
-    path
-        Each answer is saved there at once, and the work later resumes from there.
-    encoder, device, descriptions
-        As for the classifier. With descriptions it guesses from the first text.
-    order
-        "uncertain" takes a random text and the model's closest call in turn. The others are
-        "random" and "given".
-    multi_label
-        Lets a text have several classes, as does a text that already has a list of them.
+    texts : array-like of str or Example
+        The texts. Labels that the examples already have are used from the start. If they come
+        from `read_examples`, later edits to that file are taken up too.
+    classes : list, optional
+        By default, the classes that the examples and the descriptions name.
+    path : str or path, default="answers.jsonl"
+        Each answer is saved there at once, and a new highlighter resumes from there.
+    encoder : str or path, default="intfloat/e5-small-v2"
+        As for `ParcusClassifier`.
+    order : {"uncertain", "random", "given"}, default="uncertain"
+        "uncertain" alternates between a random text and the one that the model is least sure of.
+    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+        As for `ParcusClassifier`.
+    descriptions : "labels" or dict, optional
+        As for `ParcusClassifier`. With descriptions, the model guesses from the first text.
+    multi_label : bool, optional
+        Whether a text can have several labels. By default it can if any label is a list.
+
+    Examples
+    --------
+    >>> highlighter = Highlighter(["Cold soup", "A lovely meal"], ["bad", "good"])
+    >>> highlighter.examples
+    []
     """
 
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -73,30 +82,29 @@ class Highlighter(anywidget.AnyWidget):
         multi_label: bool | None = None,
     ) -> None:
         super().__init__()
-        if classes is None and isinstance(descriptions, Mapping):
-            classes = list(descriptions)
-        self._job, self._turn = Labelling(texts, classes, path, order, multi_label), 0
-        described = _described(descriptions, self._job.classes)
-        template = ParcusClassifier(encoder, descriptions=described, device=device, cache="memory")
-        warn_if_not_english(encoder, self._job.texts)
+        named = list(descriptions) if isinstance(descriptions, Mapping) else []
+        self._job, self._turn = Labelling(texts, classes, path, order, multi_label, named), 0
+        template = ParcusClassifier(
+            encoder,
+            descriptions=_described(descriptions, self._job.classes),
+            multi_label=self._job.multilabel,
+            device=device,
+            cache="memory",
+        )
         self._adviser = Adviser(template, self._job.texts)
         self._background = ThreadPoolExecutor(1)
-        self._adviser.learn(self._job.examples)  # here, so that a wrong encoder is raised at once
-        self._rank(self._job.waiting())
-        self._job.advance(self._adviser.uncertain)
         self._publish()
-        self._advised.result()
         self.on_msg(lambda _widget, message, _buffers: self.handle(message))
 
     @property
     def examples(self) -> list[Example]:
-        """The labelled texts so far."""
+        """The labelled examples so far, as a list of `Example`."""
         self._job.reread()
         return self._job.examples
 
     @property
     def classifier(self) -> ParcusClassifier | None:
-        """Fitted on `examples`, once they or the descriptions hold two classes."""
+        """A classifier fitted on `examples`, or None while there are fewer than two classes."""
         self._background.submit(self._adviser.learn, self.examples).result()
         return self._adviser.classifier
 
@@ -122,20 +130,25 @@ class Highlighter(anywidget.AnyWidget):
                 job.keep_marks(spans, named)
                 self._navigate(action, message.get("choice"))
         except Exception as error:  # a handler's errors would vanish into the kernel's log
-            problem = f"{type(error).__name__}: {error}"
+            problem = _as_sentence(error)
             if action in ("answer", "save"):
                 problem = f"Not saved. {problem}"
         self._publish(problem)
 
     def _navigate(self, action: str, value: Any) -> None:
         job = self._job
-        if action == "undo":
+        job.reread()
+        if action == "add":
+            job.add_class(value)
+        elif action == "undo":
             job.undo()
         elif action == "back":
             job.back()
         elif action == "search":
             job.search(value)
         elif action == "jump":
+            if not str(value).strip().isdecimal():
+                raise ValueError(f"A row is a whole number, and {value} isn't one.")
             job.jump(int(value))
         elif action == "suspects":
             job.visit(self._suspects(), "Suspect", "The model firmly disagrees with no label.")
@@ -146,10 +159,7 @@ class Highlighter(anywidget.AnyWidget):
     def _suspects(self) -> dict[str, str]:
         with warnings.catch_warnings(action="ignore"):
             suspects = evaluate(self._adviser.template, self.examples).suspects
-        return {
-            example.text: f"A model that never saw it says {in_prose(guess)} ({probability:.0%})."
-            for example, guess, probability in suspects
-        }
+        return {x.example.text: f"A model that never saw it says {x.guess()}." for x in suspects}
 
     def _spans(self, numbers: Iterable[int]) -> list[Span]:
         """The browser sends word numbers, so that it never has to count characters."""
@@ -211,10 +221,11 @@ class Highlighter(anywidget.AnyWidget):
         try:
             adviser.learn(examples)
             concepts = [[_safe(label), _safe(words)] for label, words in adviser.concepts()]
-            self.advice = {"turn": turn, "guess": _safe(adviser.guess(text)), "concepts": concepts}
+            advice = {"turn": turn, "guess": _safe(adviser.guess(text)), "concepts": concepts}
+            self.advice = advice | {"problem": _safe(" ".join(adviser.cautions))}
             self._rank(waiting)
         except Exception as error:
-            self.advice = {"turn": turn, "problem": _safe(f"The model failed: {error}")}
+            self.advice = {"turn": turn, "problem": _safe(f"No guess. {_as_sentence(error)}")}
 
     def _rank(self, waiting: list[str]) -> None:
         if self._job.order == UNCERTAIN:
@@ -226,6 +237,19 @@ def _described(descriptions: object, classes: list[Label]) -> dict[Label, str] |
     if unknown := [name for name in given if name not in classes]:
         raise ValueError(f"descriptions names {unknown}, which the classes {classes} lack.")
     return {name: text for name, text in given.items() if text.strip()} or None
+
+
+def _as_sentence(error: Exception) -> str:
+    """Our own errors are written for the user, and Python's are not."""
+    if isinstance(error, OSError) and error.strerror:
+        return (
+            f"A file can't be used: {error.strerror}. Check the folder and the disk, and try again."
+        )
+    if isinstance(error, OSError | ValueError):
+        return str(error)
+    return (
+        "Something went wrong in the highlighter. Your saved answers are safe: run its cell again."
+    )
 
 
 def _safe(text: object) -> str:

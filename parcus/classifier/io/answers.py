@@ -1,6 +1,6 @@
 """The highlighter's own file: JSON Lines, with a line for every answer ever given."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +10,12 @@ from filelock import FileLock
 
 from parcus._utils.files import PathLike, write_atomically
 from parcus.classifier.export.runtime.lines import json_lines
+from parcus.classifier.io.columns import RANDOM, UNCERTAIN
 from parcus.classifier.io.decoding import decode
 from parcus.classifier.io.json_rows import document_rows
 from parcus.classifier.io.log import Log, Record, Records, located, records_of
 from parcus.classifier.io.spans import locate, parse_cell
-from parcus.classifier.io.tables import UNCERTAIN, Options
+from parcus.classifier.io.tables import Options
 from parcus.classifier.io.tools.common import part
 from parcus.classifier.io.votes import Vote, as_label, as_text
 from parcus.data.example import Example, Label, Mark, Span
@@ -22,8 +23,9 @@ from parcus.data.example import Example, Label, Mark, Span
 FORMAT = 3
 SINGLE_FORMAT = 2  # still written for one label a text, so that older releases read it
 FORMAT_KEY = "parcus_format"
-# How a text came up: at random, in the file's order, by a search, or as `UNCERTAIN`.
-RANDOM, GIVEN, SEARCHED = "random", "given", "searched"
+# Besides RANDOM and UNCERTAIN, a text can come up in the file's order or through a search.
+GIVEN, SEARCHED = "given", "searched"
+PICKED = (UNCERTAIN, SEARCHED)
 
 
 class InFile(NamedTuple):
@@ -34,6 +36,7 @@ class InFile(NamedTuple):
     highlights: tuple[Span, ...] = ()
     marks: tuple[Mark, ...] = ()  # the highlights with their classes
     is_sampled: bool = True
+    is_random: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Answer:
     example: Example  # a skip has the label None
     in_file: InFile | None = None  # at the time. Format 1 didn't record it
     undone: bool = False
-    drawn: str = ""  # how the text came up: RANDOM, for one. Older answers don't say
+    drawn: str = ""  # how the text came up, such as RANDOM. Older answers don't say
+    added_classes: tuple[Label, ...] = ()  # those that the user had added in the highlighter
 
 
 def standing(history: Iterable[Answer]) -> dict[str, Answer]:
@@ -56,17 +60,13 @@ def standing(history: Iterable[Answer]) -> dict[str, Answer]:
     return last
 
 
-def not_sampled(history: Iterable[Answer]) -> set[str]:
-    """The texts that were picked for their first label. A correction changes nothing."""
+def how_drawn(history: Iterable[Answer]) -> dict[str, str]:
+    """How each text came up for its first label. A later correction changes nothing."""
     first: dict[str, Answer] = {}
     for answer in history:
         if answer.example.label is not None and not answer.undone:
             first.setdefault(answer.example.text, answer)
-    return {
-        text
-        for text, answer in first.items()
-        if answer.drawn in (UNCERTAIN, SEARCHED) and not (answer.in_file and answer.in_file.labels)
-    }
+    return {text: x.drawn for text, x in first.items() if not (x.in_file and x.in_file.labels)}
 
 
 class AnswersFile:
@@ -78,12 +78,20 @@ class AnswersFile:
     def history(self) -> list[Answer]:
         return [answer for _, answer in self._read()]
 
-    def add(self, example: Example, in_file: InFile, drawn: str = RANDOM) -> int:
-        """Returns the answer's place in the history."""
+    def add(
+        self,
+        example: Example,
+        in_file: InFile,
+        drawn: str = RANDOM,
+        added_classes: Sequence[Label] = (),
+    ) -> int:
+        """Returns the answer's index in the history."""
         fields = {"text": example.text, "label": example.label, "highlights": example.highlights}
         is_multilabel = any(isinstance(label, tuple) for label in (example.label, *in_file.labels))
         if example.highlighted_for:
             fields["highlighted_for"] = example.highlighted_for
+        if added_classes:
+            fields["added_classes"] = added_classes
         then = {"rows": in_file.rows, "labels": in_file.labels, "highlights": in_file.highlights}
         version = FORMAT if is_multilabel or example.highlighted_for else SINGLE_FORMAT
         with self._changing() as records:
@@ -117,15 +125,16 @@ class AnswersFile:
 
 def answer_votes(records: Records, options: Options, log: Log) -> Iterator[Vote]:
     history = {row: _parse(x, log) for row, x in zip(records, log.through(records), strict=True)}
-    last, picked = standing(history.values()), not_sampled(history.values())
+    last, drawn = standing(history.values()), how_drawn(history.values())
     for row, answer in history.items():
         example = answer.example
         if last.get(example.text) is answer:
             label = None if options.columns.label is False else example.label
             spans = [] if options.columns.highlights is False else list(example.highlights)
             names = list(example.highlighted_for)
+            how = drawn.get(example.text)
             yield Vote(
-                row, example.text, label, spans, names, is_sampled=example.text not in picked
+                row, example.text, label, spans, names, None, how not in PICKED, how == RANDOM
             )
 
 
@@ -148,4 +157,5 @@ def _parse(record: Record, log: Log) -> Answer:
     if version < FORMAT and isinstance(label, tuple) and len(label) < 2:
         label = label[0] if label else None
     example = Example(text, label, spans(record.get("highlights")), highlighted_for=names)
-    return Answer(example, in_file, record.get("undone") is True, str(record.get("drawn", "")))
+    is_undone, drawn = record.get("undone") is True, str(record.get("drawn", ""))
+    return Answer(example, in_file, is_undone, drawn, tuple(part(record, "added_classes", list)))

@@ -1,4 +1,4 @@
-"""CSV and TSV files to rows. The separator is the one under which a header shows."""
+"""CSV and TSV files to rows. The separator is the one that gives the best header."""
 
 import csv
 import io
@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from typing import Any, NamedTuple
 
+from parcus._utils.escaping import for_spreadsheet
 from parcus.classifier.io import limits
-from parcus.classifier.io.columns import Columns
+from parcus.classifier.io.columns import Columns, is_drawn_column, plain
 from parcus.classifier.io.log import Log, Row, brief
 from parcus.classifier.io.sheets import Grid, Line, best_header, header_row, sheet_rows, width
 
@@ -29,13 +30,33 @@ class Layout(NamedTuple):
     dialect: dict[str, Any]  # for `csv.reader`
 
 
+class Unescaped(str):
+    """A cell without the apostrophe that parcus wrote to keep it from being run as a formula."""
+
+
 def delimited_rows(
     head: str, lines: Iterable[str], separator: str | None, columns: Columns, log: Log
-) -> Iterator[Row]:
-    """`head` is the text or its start, and `lines` are all of it."""
+) -> tuple[Iterator[Row], str]:
+    """The rows and the separator. `head` is the text or its start, and `lines` are all of it."""
     layout = _layout(io.StringIO(head, newline="").readlines(), separator, columns)
+    header = layout.header
     body = (_checked(line, layout, log) for line in _body(lines, layout))
-    return sheet_rows(layout.header, body, columns, log)
+    if _was_written_by_parcus(header):
+        header = list(map(_unescaped, header))
+        body = (line._replace(cells=list(map(_unescaped, line.cells))) for line in body)
+    separator = layout.dialect["delimiter"].replace(_NO_SEPARATOR, ",")
+    return sheet_rows(header, body, columns, log), separator
+
+
+def _was_written_by_parcus(header: list[str]) -> bool:
+    names = set(map(plain, header))
+    is_output = "needsreview" in names or {"labelled", "predicted"} <= names
+    return is_output or any(map(is_drawn_column, header))
+
+
+def _unescaped(cell: str) -> str:
+    is_escaped = cell.startswith("'") and for_spreadsheet(cell[1:]) == cell
+    return Unescaped(cell[1:]) if is_escaped else cell
 
 
 def check_separator(separator: str | None) -> None:
@@ -48,7 +69,13 @@ def _layout(lines: list[str], separator: str | None, columns: Columns) -> Layout
     if hint:
         separator, lines = separator or hint[1], ["", *lines[1:]]
     heads = {mark: _head(lines, mark) for mark in separator or SEPARATORS}
-    separator = max(heads, key=lambda mark: best_header(heads[mark], columns)[:3])
+
+    def merit(mark: str) -> tuple[int, bool, int]:
+        roles, fits, row = best_header(heads[mark], columns)
+        first_row = next(iter(heads[mark].values()), [])
+        return roles, fits, width(heads[mark].get(row, first_row))
+
+    separator = max(heads, key=merit)
     start = header_row(heads[separator], columns)
     header = heads[separator][start]
     if len(header) == 1:  # then commas are a part of the texts
@@ -123,7 +150,7 @@ def _head(lines: list[str], separator: str) -> Grid:
 
 
 def _is_unquoted(lines: list[str], separator: str, columns: int) -> bool:
-    """Many TSV files know no quoting: there, a quotation mark is a character like any other."""
+    """Many TSV files use no quoting. There, a quotation mark is a character like any other."""
     rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
     opened = [cell for cells in rows for cell in cells if cell.startswith('"')]
     if any(len(cells) > columns for cells in rows):

@@ -7,7 +7,8 @@ that text changes. A text that the file labels in two ways waits for an answer.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from parcus.classifier.io.answers import Answer, InFile, not_sampled, standing
+from parcus.classifier.io.answers import PICKED, Answer, InFile, how_drawn, standing
+from parcus.classifier.io.columns import RANDOM
 from parcus.classifier.io.votes import folded
 from parcus.data.example import Example, Label, classes_in, label_set
 
@@ -45,6 +46,7 @@ def by_text(examples: Sequence[Example], rows: Sequence[int] = ()) -> dict[str, 
             highlights=tuple(sorted({*before.highlights, *example.highlights})),
             marks=tuple(marks),
             is_sampled=before.is_sampled and example.is_sampled,
+            is_random=before.is_random or example.is_random,
         )
     return texts
 
@@ -53,13 +55,14 @@ def reconcile(file: Mapping[str, InFile], history: Sequence[Answer]) -> Labels:
     answers = {text: x for text, x in standing(history).items() if x.example.label is not None}
     file_labels = [label for in_file in file.values() for label in in_file.labels]
     spellings = list(dict.fromkeys(name for label in file_labels for name in classes_in(label)))
-    picked = not_sampled(history)
+    drawn = how_drawn(history)
     labels = Labels({}, {}, [])
     for text, in_file in file.items():
         answer = answers.get(text)
         if not answer and not in_file.labels:
             continue
-        is_sampled = in_file.is_sampled and text not in picked
+        is_sampled = in_file.is_sampled and drawn.get(text) not in PICKED
+        sampling = (is_sampled, in_file.is_random or drawn.get(text) == RANDOM)
         answered = respelt(answer.example.label, spellings) if answer else None
         if answer and _counts(answer, answered, in_file, spellings):
             marks = [
@@ -67,13 +70,13 @@ def reconcile(file: Mapping[str, InFile], history: Sequence[Answer]) -> Labels:
             ]
             if in_file.marks and answer.in_file and answer.in_file.highlights != in_file.highlights:
                 marks = list(in_file.marks)  # they have changed since
-            labels.examples[text] = Example.with_marks(text, answered, marks, is_sampled)
+            labels.examples[text] = Example.with_marks(text, answered, marks, *sampling)
             labels.sources[text], outcome = HIGHLIGHTER, "Your answer counts: it came later."
             if _as_sets(in_file.labels) <= _as_sets([answered]):
                 continue
         elif len(in_file.labels) == 1:
             [label] = in_file.labels
-            labels.examples[text] = Example.with_marks(text, label, in_file.marks, is_sampled)
+            labels.examples[text] = Example.with_marks(text, label, in_file.marks, *sampling)
             labels.sources[text], outcome = FILE, "The file counts: it has changed since."
             if not answer:
                 continue

@@ -15,7 +15,7 @@ from parcus.classifier.io.delimited import delimited_rows
 from parcus.classifier.io.log import Log, Row
 from parcus.classifier.io.workbook import DAMAGED, workbook_rows
 
-HEAD_BYTES = 2**20  # of a streamed file: these settle its encoding and its layout
+HEAD_BYTES = 2**20  # of a streamed file: these determine its encoding and its layout
 
 _ZIP = b"PK\x03\x04"
 _OTHER_FORMATS = {
@@ -26,6 +26,7 @@ _OTHER_FORMATS = {
     b"{\\rtf": "rich text",
 }
 _JSON = (".json", ".jsonl", ".ndjson")
+_RIS = re.compile(r"(?m)^TY  - [A-Z]+\s*$")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
@@ -34,8 +35,8 @@ class Opening(NamedTuple):
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
-    # For a file whose rows are written out again: it may have any size, but its encoding
-    # must be sure.
+    # A streamed file's rows are written out again. It may have any size, but its encoding
+    # must be unambiguous.
     streamed: bool = False
 
 
@@ -43,10 +44,11 @@ class Source(NamedTuple):
     kind: str  # "csv", "xlsx" or "jsonl". Only the last has types
     rows: Iterable[Row]
     is_archive: bool = False
+    separator: str = ","  # for a CSV file that is written from this one
 
 
 def open_rows(path: Path, opening: Opening, log: Log) -> Source:
-    """A fault of the whole file is raised. One of a single row comes with that row."""
+    """A problem with the whole file is raised. A problem with one row comes with that row."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path.absolute()}.")
     if not path.is_file():
@@ -80,7 +82,7 @@ def _whole_characters(head: bytes) -> bytes:
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    """Of a line past the limit, only the start."""
+    """A line that exceeds the limit is cut short."""
     with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
         while line := file.readline(limits.LINE_CHARACTERS + 1):
             yield line.lstrip("\ufeff").rstrip("\x1a\x00")
@@ -131,7 +133,7 @@ def _from_bytes(name: str, content: bytes, opening: Opening, log: Log) -> Source
         try:
             return Source("jsonl", json_rows.document_rows(text, log))
         except ValueError:
-            if not json_rows.has_a_row_a_line(text):  # there, a bad line costs no other
+            if not json_rows.has_a_row_a_line(text):  # there, a bad line doesn't affect the others
                 raise
             log.row = None
     return _from_lines(name, text, io.StringIO(text, newline=""), opening, log)
@@ -143,7 +145,10 @@ def _from_lines(name: str, head: str, lines: Iterable[str], opening: Opening, lo
         return Source("jsonl", (json_rows.line_row(*pair) for pair in numbered))
     if _FASTTEXT_LABEL.match(head.lstrip()):
         return Source("csv", (_fasttext_row(*pair) for pair in numbered))
-    return Source("csv", delimited_rows(head, lines, opening.separator, opening.columns, log))
+    if _RIS.search(head[:2000]):
+        raise ValueError("it is in the RIS format. Export CSV from your reference manager instead")
+    rows, separator = delimited_rows(head, lines, opening.separator, opening.columns, log)
+    return Source("csv", rows, separator=separator if name.lower().endswith(".csv") else ",")
 
 
 def _fasttext_row(number: int, line: str) -> Row:

@@ -10,6 +10,7 @@ from parcus.classifier.io.columns import Columns, plain
 from parcus.classifier.io.log import Log, Row
 
 Grid = dict[int, list[str]]  # the rows that aren't blank, by their numbers
+_IMPORT_ID = re.compile(r"""\s*\{["']ImportId["']""")
 
 
 class Line(NamedTuple):
@@ -19,21 +20,33 @@ class Line(NamedTuple):
 
 
 class Header(NamedTuple):
-    roles: int = 0  # that its names fill
-    fits: bool = False  # most rows below it are no wider. A title is narrower than they are
-    width: int = 0
+    roles: int = 0  # how many of text, label and highlights its names fill
+    fits: bool = False  # whether most rows below it are no wider than it is
     row: int = 0
 
 
 def best_header(grid: Grid, columns: Columns) -> Header:
     head = dict(islice(grid.items(), limits.TITLE_ROWS + 20))
+    widths = {row: width(cells) for row, cells in head.items()}
     candidates = []
     for row, cells in islice(head.items(), limits.TITLE_ROWS + 1):
         roles = columns.roles_in([cell[:100].strip() for cell in cells[:1000]])
-        below = [width(other) <= width(cells) for later, other in head.items() if later > row]
-        fits = roles > 0 and 2 * sum(below) > len(below)
-        candidates.append(Header(roles, fits, width(cells), row))
+        is_sure = roles > 1 or columns.text is not None
+        if roles and _has_only_titles_above(row, widths, is_sure):
+            below = [widths[later] <= widths[row] for later in head if later > row]
+            candidates.append(Header(roles, 2 * sum(below) > len(below), row))
     return max(candidates, key=lambda header: header[:2], default=Header())
+
+
+def _has_only_titles_above(row: int, widths: dict[int, int], is_sure: bool) -> bool:
+    """Below other rows of the same table, a cell such as "Review" is data and not a header."""
+    as_wide = [earlier for earlier in widths if earlier < row and widths[earlier] >= widths[row]]
+    follows_a_gap = row - 1 not in widths and row + 1 in widths
+    if not as_wide or (follows_a_gap and (is_sure or widths[row] <= 2)):
+        return True
+    if widths[row] == 1:
+        return len(as_wide) == 1
+    return is_sure and (len(as_wide) == 1 or widths[row] == 2)
 
 
 def header_row(grid: Grid, columns: Columns) -> int:
@@ -50,7 +63,7 @@ def sheet_rows(
     header: list[str], body: Iterable[Line], columns: Columns, log: Log
 ) -> Iterator[Row]:
     names = _column_names(header, width(header))
-    for line, following in pairwise(chain(body, [None])):
+    for line, following in pairwise(chain(_below_survey_headers(body, log), [None])):
         assert line is not None
         number, cells, fault = line
         log.row = number
@@ -66,10 +79,21 @@ def sheet_rows(
     log.row = None
 
 
+def _below_survey_headers(body: Iterable[Line], log: Log) -> Iterator[Line]:
+    """A Qualtrics export has up to two more header rows. The last one holds import ids."""
+    lines = iter(body)
+    first = list(islice(lines, 2))
+    for index, line in enumerate(first):
+        if any(_IMPORT_ID.match(cell) for cell in line.cells):
+            log.note(f"Skipped the survey's further header rows, down to row {line.number}")
+            return chain(first[index + 1 :], lines)
+    return chain(first, lines)
+
+
 def _column_names(header: list[str], count: int) -> list[str]:
     names: list[str] = []
-    for place, cell in enumerate((header + [""] * count)[:count], 1):
-        name = cell.strip() or f"column {place}"
+    for number, cell in enumerate((header + [""] * count)[:count], 1):
+        name = cell.strip() or f"column {number}"
         while name in names:  # a space keeps both columns, and both still match their role
             name += " "
         names.append(name)

@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
-from parcus.classifier.io.columns import Columns, plain
-from parcus.classifier.io.log import Log, Record, Records, brief
+from parcus.classifier.io.columns import RANDOM, UNCERTAIN, Columns, is_drawn_column
+from parcus.classifier.io.delimited import Unescaped
+from parcus.classifier.io.indicators import indicated_classes, is_bookkeeping
+from parcus.classifier.io.log import Log, Records, brief
 from parcus.classifier.io.options import Option
+from parcus.classifier.io.records import names_in, text_of, value_of
 from parcus.classifier.io.spans import is_by_class, locate, parse_cell, span_name
-from parcus.classifier.io.votes import Vote, as_label, as_text
+from parcus.classifier.io.votes import Vote, as_label
 from parcus.data.example import Label, Span, classes_in, whole_words
 from parcus.data.markup import parse_markup
-
-# A column of the texts to label next, as parcus writes them, and its mark for those that it picked.
-DRAWN, UNCERTAIN = "drawn", "uncertain"
-_IDENTIFIER = re.compile(r"(?i)(.*[ _])?id|nr|no|number|row|index|column 1|unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -23,82 +21,51 @@ class Options:
     columns: Columns
     offsets: str | None
     markup: bool
-    typed: bool  # JSON, where a sheet has only strings
+    typed: bool  # true for JSON; a sheet has only strings
     label_from_spans: bool = False
     multi_label: bool | None = None
+    indicators: list[str] = field(default_factory=list)  # the columns that are one class each
 
 
-def names_in(records: Records) -> list[str]:
-    """Every key, once: JSON rows that spell one in different case mean the same column."""
-    shapes = list(dict.fromkeys(tuple(record) for record in records.values()))
-    names: list[str] = []
-    for shape in shapes:
-        known = set(map(plain, names))
-        names += [name for name in shape if plain(name) not in known]
-    return names
-
-
-def value_of(record: Record, name: str | None) -> Any:
-    if name is None:
-        return None
-    if name in record:
-        return record[name]
-    return next((value for key, value in record.items() if plain(key) == plain(name)), None)
+def table_columns(records: Records, options: Options) -> dict[str, list[str]]:
+    """The names of the columns that hold the text, the label and the highlights."""
+    names, columns = names_in(records), options.columns
+    return {
+        "text": columns.find_all("text", names, needed=True),
+        "label": options.indicators or columns.find_all("label", names),
+        "highlights": columns.find_all("highlights", names),
+    }
 
 
 def table_votes(records: Records, options: Options, log: Log) -> list[Vote]:
     names, columns = names_in(records), options.columns
-    text_name = columns.find("text", names, needed=True)
-    label_name, marks_name = columns.find("label", names), columns.find("highlights", names)
-    indicators = indicator_columns(records, options)
-    used = (text_name, label_name, marks_name, DRAWN, *indicators)
-    unused = [name for name in names if name not in used and not _IDENTIFIER.fullmatch(name)]
-    if indicators:
-        log.note(f"Took the columns of 0 and 1 as classes: {brief(indicators, 200)}")
-    elif unused and label_name is None and columns.label is None and not options.label_from_spans:
+    text_names, label_names, marks_names = table_columns(records, options).values()
+    label_name = None if options.indicators else next(iter(label_names), None)
+    marks_name = next(iter(marks_names), None)
+    used = [*text_names, *label_names, *marks_names]
+    unused = [name for name in names if name not in used and not is_bookkeeping(name)]
+    if unused and not label_names and columns.label is None and not options.label_from_spans:
         log.note(f"No labels: {columns.missing('label', names)}", warn=True)
     elif unused and columns.label is not False:
-        log.note(f"Learned nothing from the columns {brief(unused, 200)}")
+        log.note(f"Did not use the columns {brief(unused, 200)}")
     if not options.typed and label_name:
         _refuse_cut_texts(records, label_name, log)
 
-    votes, starred = [], {}
+    drawn_names = list(filter(is_drawn_column, names))
+    votes, in_bold = [], {}
     for row, record in zip(records, log.through(records), strict=True):
-        text = as_text(value_of(record, text_name))
-        label = _indicated(record, indicators) if indicators else value_of(record, label_name)
-        vote, starred[row] = _vote(
-            row, text, as_label(label), value_of(record, marks_name), options, log
-        )
-        votes.append(
-            replace(vote, is_sampled=value_of(record, DRAWN) != UNCERTAIN)
-            if DRAWN in names
-            else vote
-        )
-    return _without_headings(votes, starred, log)
-
-
-def indicator_columns(records: Records, options: Options) -> list[str]:
-    """In a table without a label column, two or more of 0 and 1 are a class each."""
-    names, columns = names_in(records), options.columns
-    if columns.label is not None or columns.candidates("label", names):
-        return []
-    indicators = []
-    for name in names:
-        flags = {_flag(value_of(record, name)) for record in records.values()} - {""}
-        if flags and flags <= {"0", "1"} and not _IDENTIFIER.fullmatch(name):
-            indicators.append(name)
-    return indicators if len(indicators) > 1 else []
-
-
-def _flag(cell: object) -> str:
-    text = "" if cell is None else str(cell).strip().lower().removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(text, text)
-
-
-def _indicated(record: Record, indicators: list[str]) -> list[str] | None:
-    """A row of empty cells has no label, and one of zeros no class."""
-    flags = {name: _flag(value_of(record, name)) for name in indicators}
-    return [name for name in flags if flags[name] == "1"] if any(flags.values()) else None
+        label = value_of(record, label_name)
+        if options.indicators:
+            label = indicated_classes(record, options.indicators)
+        text = text_of(record, text_names)
+        if len(text_names) == 1 and isinstance(record.get(text_names[0]), Unescaped):
+            text = Unescaped(text)
+        cell = value_of(record, marks_name)
+        vote, in_bold[row] = _vote(row, text, as_label(label), cell, options, log)
+        if drawn := {str(value_of(record, name)).strip().lower() for name in drawn_names}:
+            vote = replace(vote, is_sampled=UNCERTAIN not in drawn, is_random=RANDOM in drawn)
+        votes.append(vote)
+    return _without_headings(votes, in_bold, log)
 
 
 def _vote(
@@ -108,14 +75,19 @@ def _vote(
     marks = _named_marks(text, cell) if text.strip() else []
     offsets = [mark for mark, _ in marks if not isinstance(mark, str)]
     span_names = [name for mark, name in marks if not isinstance(mark, str)]
-    spans = locate(text, offsets, options.offsets or "code-points", log)
+    unit = options.offsets or "code-points"
+    if isinstance(text, Unescaped):  # the offsets count the apostrophe that the file has
+        spans = [(max(a - 1, 0), max(b - 1, 0)) for a, b in locate(f"'{text}", offsets, unit, log)]
+        text = str(text)
+    else:
+        spans = locate(text, offsets, unit, log)
     if not options.offsets and offsets and _has_emoji(text) and not _fit_words(text, spans):
         advice = f"If they count an emoji as two, pass {Option('offsets', 'utf-16')}"
         log.note(f"Offsets cut through words. {advice}", warn=True)
     if not options.typed:
         text, spans = _unix_lines(text, spans)
     inline: list[Span] = []
-    if options.markup and not offsets:  # offsets count in the text as it stands
+    if options.markup and not offsets:  # offsets count in the text as it is written
         text, inline = _without_markup(text, label is not None, log)
         spans, span_names = list(inline), [None] * len(inline)
     for phrase, name in marks:
@@ -126,25 +98,18 @@ def _vote(
     return Vote(row, text, label, spans, span_names), inline
 
 
-def _without_headings(votes: list[Vote], starred: dict[int, list[Span]], log: Log) -> list[Vote]:
-    """Bold words that head the texts of every class, or stand in most of each, are formatting."""
-    sizes = Counter(name for vote in votes for name in classes_in(vote.label))
-    anywhere: dict[str, Counter[Label]] = defaultdict(Counter)
-    as_heading: dict[str, set[Label]] = defaultdict(set)
+def _without_headings(votes: list[Vote], in_bold: dict[int, list[Span]], log: Log) -> list[Vote]:
+    """Bold words that are a heading in texts of every class are formatting, not highlights."""
+    classes = {name for vote in votes for name in classes_in(vote.label)}
+    classes_with: dict[str, set[Label]] = defaultdict(set)
     for vote in votes:
-        for phrase in {vote.text[start:end] for start, end in starred[vote.row]}:
-            anywhere[phrase].update(classes_in(vote.label))
+        for phrase in {vote.text[start:end] for start, end in in_bold[vote.row]}:
             if re.search(rf"(?m)^[\s#]*{re.escape(phrase)}(:|(?<=:)|\s*\n)", vote.text):
-                as_heading[phrase].update(classes_in(vote.label))
-    headings = {
-        phrase
-        for phrase, counts in anywhere.items()
-        if len(as_heading[phrase]) == len(sizes)
-        or all(counts[name] > max(1, size / 2) for name, size in sizes.items())
-    }
-    if len(sizes) < 2 or not headings:
+                classes_with[phrase].update(classes_in(vote.label))
+    headings = {phrase for phrase in classes_with if classes_with[phrase] == classes}
+    if len(classes) < 2 or not headings:
         return votes
-    log.note(f"Took {brief(sorted(headings), 200)} as formatting, since every class has it in bold")
+    log.note(f"Took {brief(sorted(headings), 200)} as a heading, since every class has it in bold")
 
     def cleaned(vote: Vote) -> Vote:
         pairs = zip(vote.spans, vote.span_names, strict=True)
@@ -202,10 +167,12 @@ def _without_markup(text: str, labelled: bool, log: Log) -> tuple[str, list[Span
         bare, spans = parse_markup(text)
     except ValueError as error:
         if labelled:
-            advice = f"Mend it, or pass {Option('markup', False)} if it is text"
+            advice = f"Correct it, or pass {Option('markup', False)} if it is text"
             raise ValueError(f"{error}. {advice}") from None
         log.note("Kept an unpaired highlight mark as text")
         return text, []
-    if labelled and re.search(r"(?<!\S)\*\*\w", bare) and "(" not in bare:  # no code, so a slip
+    if (
+        labelled and re.search(r"(?<!\S)\*\*\w", bare) and "(" not in bare
+    ):  # so it isn't source code
         log.note("Kept a ** that is never closed as text", warn=True)
     return bare, list(spans)

@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from parcus.classifier.export.runtime.lines import arrivals
-from parcus.classifier.io.columns import Columns
+from parcus.classifier.io.columns import Choice, Columns
 from parcus.classifier.io.delimited import check_separator
 from parcus.classifier.io.json_rows import line_row
 from parcus.classifier.io.log import Log, Record, Row, located
 from parcus.classifier.io.options import Option
 from parcus.classifier.io.reader import check_choice, recognise
+from parcus.classifier.io.records import names_in, text_of, value_of
 from parcus.classifier.io.rows import Opening, Source, open_rows
-from parcus.classifier.io.tables import names_in, value_of
 from parcus.classifier.io.tools import label_studio
-from parcus.classifier.io.votes import as_text
 from parcus.data.markup import parse_markup
 
 BATCH_ROWS, BATCH_CHARACTERS = 1000, 300_000
@@ -31,15 +30,15 @@ class TextRow(NamedTuple):
 
 
 class TextReader:
-    """The options are `read_examples`'s. `usual_text` is a column to take if the file has it."""
+    """The options are `read_examples`'s. `usual_text` is used if the file has that column."""
 
     OPTIONS = ("text_column", "format", "encoding", "separator", "sheet", "markup")
 
     def __init__(
         self,
         *,
-        text_column: str | None = None,
-        usual_text: str | None = None,
+        text_column: Choice = None,
+        usual_text: Choice = None,
         format: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -52,11 +51,13 @@ class TextReader:
         self.opening = Opening(columns, encoding, separator, sheet, streamed=True)
         self.format, self.markup = format, markup
         self.log = Log()
+        self.separator = ","  # for a CSV file that is written from the one that was read
 
     def from_file(self, path: Path) -> Iterator[list[TextRow]]:
         self.log = Log()
         with located(path, self.log):
             source = open_rows(path, self.opening, self.log)
+            self.separator = source.separator
             yield from self._with_texts(_batched(source.rows), source, is_file=True)
 
     def from_pipe(self, pipe: BinaryIO) -> Iterator[list[TextRow]]:
@@ -70,7 +71,7 @@ class TextReader:
     def _with_texts(
         self, batches: Iterable[list[Row]], source: Source, is_file: bool
     ) -> Iterator[list[TextRow]]:
-        """The first rows settle the format and the texts' column."""
+        """The first rows determine the format and the texts' column."""
         column, no_column, format = None, "", self.format
         for batch in batches:
             records = {row.number: row.record for row in batch if row.record}
@@ -91,23 +92,25 @@ class TextReader:
                 for row in batch
             ]
 
-    def _text_column(self, records: dict[int, Record]) -> str | None:
+    def _text_column(self, records: dict[int, Record]) -> list[str]:
         if any(map(label_studio.is_task, records.values())):
             data = {number: _fields(record) for number, record in records.items()}
-            return label_studio.text_key(data, self.opening.columns)
-        return self.opening.columns.find("text", names_in(records), needed=True)
+            return [label_studio.text_key(data, self.opening.columns)]
+        return self.opening.columns.find_all("text", names_in(records), needed=True)
 
 
 def _fields(record: Record) -> Record:
     return record["data"] if label_studio.is_task(record) else record
 
 
-def _with_text(row: Row, column: str, has_markup: bool, typed: bool) -> TextRow:
-    value = value_of(_fields(row.record), column)
+def _with_text(row: Row, columns: list[str], has_markup: bool, typed: bool) -> TextRow:
+    values = [value_of(_fields(row.record), name) for name in columns]
     try:
-        if value is None or value != value:
-            raise ValueError(f"its text is missing: it has no {column!r}")
-        text = label_studio.task_text(value) if label_studio.is_task(row.record) else as_text(value)
+        if all(value is None or value != value for value in values):
+            raise ValueError(f"its text is missing: it has no {columns[0]!r}")
+        text = text_of(_fields(row.record), columns)
+        if label_studio.is_task(row.record):
+            text = label_studio.task_text(text)
         if any(isinstance(x, str) and _UNDECODED.search(x) for x in row.record.values()):
             advice = f"Save as UTF-8, or pass {Option('encoding')}"
             raise ValueError(f"it isn't in the encoding of the first rows. {advice}")

@@ -22,6 +22,7 @@ class Vote:
     span_names: list[Label] = field(default_factory=list)  # of the first spans
     item: Hashable = None  # votes on the same item and text are merged; None stands alone
     is_sampled: bool = True
+    is_random: bool = False
 
 
 def as_text(value: object) -> str:
@@ -67,7 +68,7 @@ def majority(votes: Iterable[Vote], log: Log) -> dict[int, Example]:
         label = _class_by_class(labels, log) if is_multilabel else _majority(labels, log)
         marks = [mark for vote in on_item for mark in _marks(vote, label)]
         examples[row] = Example.with_marks(
-            text, label, tidy_marks(text, marks), on_item[0].is_sampled
+            text, label, tidy_marks(text, marks), on_item[0].is_sampled, on_item[0].is_random
         )
     return examples
 

@@ -8,8 +8,8 @@ import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
-from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.worksheet.worksheet import Worksheet
+from python_calamine import CalamineWorkbook
 
 from parcus.classifier.io import limits
 from parcus.classifier.io.columns import Columns
@@ -22,22 +22,19 @@ _UNCOMPUTED = "\0"  # no cell can hold it
 
 
 class TypedCell(str):
-    """The text of a number, a date or a truth value. Another workbook can get it back as it was."""
+    """The text of a number, a date or a boolean, with what is needed to write it back."""
 
     value: float  # a date is a number of days, with a date's format
     number_format: str
 
 
 def workbook_rows(content: bytes, sheet: str | None, columns: Columns, log: Log) -> Iterator[Row]:
-    grids = _sheets(content)
-    if sheet is not None and sheet not in grids:
-        raise ValueError(f"there is no sheet {sheet!r} among {list(grids)}")
+    grids = _sheets(content, sheet)
     fitting = [name for name, grid in grids.items() if best_header(grid, columns).roles]
-    if sheet is None and len(fitting) > 1:
+    if len(fitting) > 1:
         raise ValueError(f"each of the sheets {fitting} holds texts. Choose with {Option('sheet')}")
-    sheet = sheet or [*fitting, *grids][0]
-    if len(grids) > 1:
-        log.note(f"Read the sheet {sheet!r} only")
+    sheet = [*fitting, *grids][0]
+    log.note(f"Read the sheet {sheet!r}")
     start = header_row(grids[sheet], columns)
     body = (_line(row, cells) for row, cells in grids[sheet].items() if row > start)
     return sheet_rows(grids[sheet][start], body, columns, log)
@@ -53,45 +50,56 @@ def _line(row: int, cells: list[str]) -> Line:
     return Line(row, ["" if cell == _UNCOMPUTED else cell for cell in cells], fault)
 
 
-def _sheets(content: bytes) -> dict[str, Grid]:
+def _sheets(content: bytes, wanted: str | None) -> dict[str, Grid]:
+    """The wanted sheet, or else all the visible ones."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which we don't read
             values, formulas = (
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only)
                 for only in (True, False)
             )
-            return {sheet.title: _grid(sheet, formulas[sheet.title]) for sheet in values.worksheets}
+            visible = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
+            names = [name for name in values.sheetnames if name == wanted] if wanted else visible
+            grids = {name: _grid(values[name], formulas[name]) for name in names}
+        # openpyxl lists merged cells only after loading a whole workbook into memory.
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name, grid in grids.items():
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+                _fill_down(grid, column, first + 1, last + 1)
     except OverflowError as error:
         raise ValueError(str(error)) from None
     except Exception as error:  # openpyxl raises whatever its parser meets
         raise ValueError(f"{DAMAGED} ({brief(error, 120)})") from None
+    if not grids:
+        missing = f"sheet {wanted!r}" if wanted else "visible sheet"
+        raise ValueError(f"there is no {missing} among {values.sheetnames}")
+    return grids
 
 
-def _grid(values: ReadOnlyWorksheet, formulas: ReadOnlyWorksheet) -> Grid:
-    # A sheet's own parser, since only that tells the merged cells without loading all into memory.
-    parser = WorkSheetParser(formulas._get_source(), formulas._shared_strings)
-    typed = {
-        row: {x["column"] for x in cells if x["data_type"] == "f"} for row, cells in parser.parse()
-    }
-    values.reset_dimensions()  # many programs state them wrongly
-    grid, size = {}, 0
-    for row, computed in enumerate(values.rows, 1):
-        size += 1 + len(computed)
-        if size > limits.SHEET_CELLS:
-            raise OverflowError(f"a sheet has more than the limit of {limits.SHEET_CELLS:,} cells")
-        cells = [_as_text(cell) for cell in computed]
-        for column in typed.get(row, ()):
-            if computed[column - 1].value is None and computed[column - 1].data_type == "n":
-                cells[column - 1] = _UNCOMPUTED
+def _grid(values: Worksheet, formulas: Worksheet) -> Grid:
+    for sheet in (values, formulas):
+        sheet.reset_dimensions()  # many programs state them wrongly
+    grid, size, widest = {}, 0, 1
+    for row, (computed, typed) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        cells = [
+            _UNCOMPUTED if _is_uncomputed(value, formula) else _as_text(value)
+            for value, formula in zip(computed, typed, strict=True)
+        ]
         if width(cells):
-            grid[row] = cells
-    for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
-        _fill_down(grid, merged.min_col - 1, merged.min_row, merged.max_row)
+            grid[row], widest = cells, max(widest, width(cells))
+        size += 1 + len(cells)
+        if max(size, next(reversed(grid), 1) * widest) > limits.SHEET_CELLS:
+            raise OverflowError(f"a sheet has more than the limit of {limits.SHEET_CELLS:,} cells")
     return grid
 
 
+def _is_uncomputed(value: ReadOnlyCell, formula: ReadOnlyCell) -> bool:
+    return formula.data_type == "f" and value.value is None and value.data_type == "n"
+
+
 def _fill_down(grid: Grid, column: int, first: int, last: int) -> None:
-    """A cell that is merged over several rows stands in each."""
+    """A cell that is merged over several rows is copied into each."""
     if column >= len(grid.get(first, [])):
         return
     for row in range(first + 1, min(last, next(reversed(grid))) + 1):

@@ -67,9 +67,12 @@ def weigh_terms(
 def label_log_prior(targets: Tensor, is_sampled: Tensor) -> Tensor:
     """From the classes' shares among the texts that were drawn at random, smoothed.
 
-    A class that has only a description is taken to be as common as the rarest of the others.
+    If all of a class's texts were picked, their number stands in, so that its prior doesn't
+    collapse. A class that has only a description is taken to be as common as the rarest other one.
     """
     counts, is_labelled = targets[is_sampled].sum(0), targets.any(0)
+    if counts.any():
+        counts = counts.where(counts > 0, targets.sum(0).clamp(max=counts.max()))
     if is_labelled.any():
         counts = counts.where(is_labelled, counts[is_labelled].min())
     smoothed = counts + PSEUDO_COUNT

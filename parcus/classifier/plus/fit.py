@@ -85,7 +85,10 @@ def fit(
     if len(near) < FOLDS:  # too few to say what is familiar
         near = torch.cat([near, closeness(data.unlabelled, fitter.class_means)])
     confidence = likelihood.confidence(probabilities)
-    return model, HeldOut(fitter.class_means, near, confidence, is_right.double())
+    true_probabilities = probabilities.where(held_out.targets > 0, -1)
+    return model, HeldOut(
+        fitter.class_means, near, confidence, is_right.double(), true_probabilities
+    )
 
 
 class _TermFitter:
@@ -115,7 +118,10 @@ class _TermFitter:
             else:
                 self.fit_all()
             scored = self.score(data.texts.select(fold), data.targets[fold])
-            yield scored._replace(sample_weight=data.sample_weight[fold], is_held_out=is_held_out)
+            # A group of near-duplicates is one piece of evidence.
+            sample_weight = (data.sample_weight / data.groups.bincount()[data.groups])[fold]
+            is_held_out &= data.groups[fold] == fold
+            yield scored._replace(sample_weight=sample_weight, is_held_out=is_held_out)
 
     def fit_all(self) -> None:
         self._fit(self._all_moments, self.data.sample_weight)
@@ -169,15 +175,26 @@ class _TermFitter:
 
 
 def _folds(data: TrainingSet, is_highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Stratified folds, and the texts that no fold may remove: their class has no other like it."""
+    """Stratified folds that keep near-duplicates together, and the texts that always train.
+
+    A text always trains if it is its class's only example, or its only highlighted one.
+    """
+
+    def is_alone(members: Tensor) -> Tensor:
+        in_group = torch.zeros(members.shape).index_add(0, data.groups, members.float()) > 0
+        return members & (in_group.sum(0) == 1)
+
     targets = data.targets.bool()
-    always_trains = (is_highlighted & (is_highlighted.sum(0) == 1)).any(1) | data.is_given_word
+    always_trains = is_alone(is_highlighted).any(1) | data.is_given_word
     if not data.likelihood.multilabel:
-        always_trains |= (targets & (targets.sum(0) == 1) & ~data.is_described).any(1)
+        always_trains |= (is_alone(targets) & ~data.is_described).any(1)
     rarest_class = (targets / targets.sum(0).clamp(min=1)).argmax(1)
     order = (2 * rarest_class + is_highlighted.any(1)).argsort(stable=True)
     order = order[~data.is_given_word[order] & (data.texts.lengths[order] > 0)]
-    return [order[i::FOLDS] for i in range(min(FOLDS, len(order)))], always_trains
+    groups = data.groups[order].tolist()
+    fold_of = {group: number % FOLDS for number, group in enumerate(dict.fromkeys(groups))}
+    folds = torch.tensor([fold_of[group] for group in groups])
+    return [order[folds == fold] for fold in range(min(FOLDS, len(fold_of)))], always_trains
 
 
 def _prior_weights(concepts: ConceptFitter) -> Tensor:

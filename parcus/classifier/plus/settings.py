@@ -1,4 +1,4 @@
-"""Every constant of parcus-plus, with its reason. One set serves all data.
+"""The main constants of parcus-plus, with their reasons. One set serves all data.
 
 They were chosen on validation texts. Those in `PlusSettings` have ablations that change them.
 """
@@ -54,7 +54,3 @@ SCALE_DEVIATION, TERM_DEVIATION = 0.7, 0.5  # in log units: of their common scal
 BIAS_DEVIATION, COMMON_BIAS_DEVIATION = 1.0, 2.0  # in logits: of a class, and of all together
 PSEUDO_COUNT = 1.0  # Laplace's: added to each class's labels, so that none has a share of zero
 F1_SHARPNESS = 8.0  # makes a softmax nearly a decision, so that F1 has a gradient
-
-# Handing texts to a person.
-UNFAMILIAR = 0.1  # the share of the usual texts that we are willing to lose as strangers
-SLACK, RISK = 0.02, 0.1  # a promised accuracy may fall this far short, with this probability

@@ -24,6 +24,7 @@ class TrainingSet:
     is_given_word: Tensor  # such a "text" is one word that a user gave for a class
     descriptions: Texts  # a text a class, without tokens where there is none
     unlabelled: Tensor  # their `sentence_vectors`
+    groups: Tensor  # for each text, the index of the first of its near-duplicates
 
     @classmethod
     def of(cls, texts: Texts, labels: Tensor, classes: int | None = None) -> Self:
@@ -40,6 +41,7 @@ class TrainingSet:
             is_given_word=torch.zeros(len(texts), dtype=torch.bool),
             descriptions=Texts.pack([no_tokens] * targets.shape[1]),
             unlabelled=no_tokens.double(),
+            groups=torch.arange(len(texts)),
         )
 
     @cached_property

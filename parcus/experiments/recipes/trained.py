@@ -49,7 +49,8 @@ class Trained(GridSearch):
 
     def _groups(self, trial: Trial, model: Parcus, is_wrong: list[bool]) -> list[dict[str, object]]:
         """Which test texts each group has, and the strongest votes in its first errors."""
-        test, records = trial.parts.test, []
+        test = trial.parts.test
+        records: list[dict[str, object]] = []
         for name, is_member in text_groups(test).items():
             errors = [row for row, wrong in enumerate(is_wrong) if wrong and is_member[row]]
             # Neighbouring rows are often one text with other pairs of names.

@@ -5,7 +5,7 @@ import pytest
 
 from parcus import Example, ParcusClassifier, evaluate
 from parcus.classifier.evaluation import estimates
-from parcus.classifier.labels import LabelFormat
+from parcus.classifier.inputs.labels import LabelFormat
 
 
 @pytest.fixture(scope="module")

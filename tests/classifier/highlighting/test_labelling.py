@@ -14,7 +14,9 @@ TEXTS = ["cold soup 🙂 again", "fine **bread**", "rude\r\nwaiter \ud83d", "lov
 @pytest.fixture
 def start(tiny, tmp_path, own_cache):
     def start(texts=TEXTS, classes=("bad", "good"), order="given"):
-        return Highlighter(texts, classes, tmp_path / "answers.jsonl", encoder=tiny, order=order)
+        widget = Highlighter(texts, classes, tmp_path / "answers.jsonl", encoder=tiny, order=order)
+        widget._advised.result()
+        return widget
 
     return start
 
@@ -152,17 +154,18 @@ def test_the_least_certain_text_comes_next(start, sample):
     unlabelled = [example.text for example in sample.test]
     widget = start([*sample.train[:WARM_UP], *unlabelled], [0, 1], "uncertain")
     doubt = np.abs(widget.classifier.predict_proba(unlabelled)[:, 0] - 0.5)
-    assert "".join(map("".join, widget.view["words"])) == unlabelled[doubt.argmin()]
+    assert act(widget, "answer") == unlabelled[doubt.argmin()]
 
 
 def test_every_second_text_is_random_and_only_those_count_as_sampled(start, sample, tmp_path):
     widget = start([*sample.train[:WARM_UP], *(x.text for x in sample.test)], [0, 1], "uncertain")
-    for choice in (0, 1, 0, 1):
+    for choice in (0, 1, 0, 1, 0):
+        widget._advised.result()
         act(widget, "answer", choice)
     act(widget, "back")
     act(widget, "answer", 0)
     saved = read_examples(tmp_path / "answers.jsonl")
-    assert [example.is_sampled for example in saved] == [False, True, False, True]
+    assert [example.is_sampled for example in saved] == [True, True, False, True, False]
     assert sum(not example.is_sampled for example in start(sample.test, [0, 1]).examples) == 2
 
 
@@ -199,6 +202,7 @@ def test_a_labelled_text_is_offered_for_highlighting_and_keeps_its_label(start):
 def test_with_descriptions_it_guesses_from_the_first_text(tmp_path, own_cache):
     described = {"bad": "cold, awful food", "good": "lovely, fresh food"}
     widget = Highlighter(TEXTS, None, tmp_path / "a.jsonl", order="given", descriptions=described)
+    widget._advised.result()
     assert widget.advice["guess"].startswith("bad") and not widget.examples
 
 
@@ -216,3 +220,52 @@ def test_several_labels_keep_their_own_words(start, tiny, tmp_path):
     act(resumed, "jump", 1)
     assert resumed.view["several"] and resumed.view["attached"] == [[0, [0]], [1, [3]]]
     assert isinstance(resumed.classifier.predict(["cold"])[0], list)
+
+
+def test_the_first_text_does_not_wait_for_the_first_fit(tiny, tmp_path, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(Adviser, "learn", lambda *_: release.wait(60))
+    widget = Highlighter(TEXTS, ["a", "b"], tmp_path / "a.jsonl", encoder=tiny)
+    assert widget.view["words"] and not widget._advised.done()
+    release.set()
+
+
+def test_undo_keeps_a_class_that_was_ticked_without_words(tiny, tmp_path):
+    widget = Highlighter(TEXTS, ["a", "b"], tmp_path / "a.jsonl", encoder=tiny, multi_label=True)
+    widget.handle({"turn": widget.view["turn"], "action": "save", "attached": [[0, [0]], [1, []]]})
+    act(widget, "undo")
+    assert widget.view["attached"] == [[0, [0]], [1, []]]
+
+
+def test_a_class_can_be_added_and_is_there_after_a_restart(start):
+    widget = start()
+    act(widget, "add", "odd")
+    act(widget, "add", "Good ")
+    act(widget, "answer", 2)
+    assert [name for name, *_ in start().view["classes"]] == ["bad", "good", "odd"]
+
+
+def test_multilabel_from_the_start(tiny, tmp_path):
+    options = {
+        "encoder": tiny,
+        "multi_label": True,
+        "descriptions": {"a": "cold", "b": "fine", "c": ""},
+    }
+    widget = Highlighter(TEXTS, None, tmp_path / "a.jsonl", **options)
+    assert isinstance(widget.classifier.predict(["cold"])[0], list)
+    assert len(widget.view["classes"]) == 3
+
+
+def test_new_rows_and_classes_of_the_file_are_taken_up(start, tmp_path):
+    (path := tmp_path / "mine.csv").write_text("text,label\ncold,\nwarm,\n")
+    widget = start(read_examples(path))
+    path.write_text("text,label\ncold,\nnew one,\nso **odd**,third\n")
+    assert act(widget, "answer", 0) == "new one" and len(widget.view["classes"]) == 3
+
+
+def test_an_error_is_a_sentence_for_the_user(start):
+    widget = start()
+    act(widget, "jump", "1.5")
+    assert widget.view["problem"] == "A row is a whole number, and 1.5 isn't one."
+    act(widget, "answer", 7)
+    assert widget.view["problem"].startswith("Not saved. Something went wrong")

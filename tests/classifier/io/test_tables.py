@@ -178,7 +178,7 @@ def test_large_files_are_refused_unread(read, monkeypatch):
         ("text\nzły".encode("cp1250"), "read as cp1252.*encoding="),
         ("text,label\na,-1\nb,0\nc,1\n", "Took '-1' as a class"),
         ("text,label\ncold,1\nTotal,1\n", "totals: row 3"),
-        ("text,label\na,bad\nb,bad\nc,good\nd,good\ne,godo\n", r"slip: row 6 \('godo'\)"),
+        ("text,label\na,bad\nb,bad\nc,good\nd,good\ne,godo\n", r"typing error: row 6 \('godo'\)"),
         ([{"text": "🙂 awful food", "label": "x", "highlights": [[3, 8]]}], "utf-16"),
     ],
 )
@@ -224,7 +224,7 @@ def test_a_merged_label_stands_in_each_of_its_rows(read):
 def test_nothing_is_said_of_labels_that_nobody_asked_for(read):
     read("id,text\n1,cold")
     read("text,label,shop\ncold,a,b", label_column=False)
-    assert read.report == "Read 1 texts from mine.csv (format: table)."
+    assert read.report == "Read 1 texts from mine.csv (format: table).\nTook the text from 'text'."
 
 
 @pytest.mark.parametrize(("mark", "kept"), [("-1", -1), ("None", "None")])

@@ -8,7 +8,8 @@ from typing import Any
 from parcus.classifier.io.columns import Columns
 from parcus.classifier.io.log import Log, Record, Records, brief
 from parcus.classifier.io.options import Option
-from parcus.classifier.io.tables import Options, names_in
+from parcus.classifier.io.records import names_in
+from parcus.classifier.io.tables import Options
 from parcus.classifier.io.tools.common import item_of, not_understood, objects, vote
 from parcus.classifier.io.votes import Vote, as_text
 from parcus.data.example import classes_in, spelt_out
@@ -17,6 +18,8 @@ from parcus.data.example import classes_in, spelt_out
 def is_its_export(records: Records, typed: bool, is_archive: bool, columns: Columns) -> bool:
     """doccano spreads a text's metadata into its row, so any other column may come too."""
     names = names_in(records)
+    if columns.text and len(columns.find_all("text", names)) > 1:
+        return False
     if not typed:  # then rows with one id are several people's
         return has_its_columns(names) and ("Comments" in names or is_archive)
     if "cats" in names or {"entities", "relations"} <= set(names):

@@ -8,8 +8,9 @@ from contextlib import suppress
 from parcus.classifier.io.columns import Columns, plain
 from parcus.classifier.io.log import Log, Record, Records, brief
 from parcus.classifier.io.options import Option
+from parcus.classifier.io.records import names_in
 from parcus.classifier.io.spans import parse_cell
-from parcus.classifier.io.tables import Options, names_in
+from parcus.classifier.io.tables import Options
 from parcus.classifier.io.tools.common import item_of, not_understood, objects, part, vote
 from parcus.classifier.io.votes import Vote, as_text
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from parcus.classifier.io.log import Log, Record, Records
-from parcus.classifier.io.tables import Options, names_in
+from parcus.classifier.io.records import names_in
+from parcus.classifier.io.tables import Options
 from parcus.classifier.io.tools.common import not_understood, objects, part, vote
 from parcus.classifier.io.votes import Vote, as_label, as_text
 from parcus.data.example import Label

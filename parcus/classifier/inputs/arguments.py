@@ -9,7 +9,7 @@ from numbers import Real
 
 import pandas as pd
 
-from parcus.classifier.labels import ArrayLike, checked_label, is_missing
+from parcus.classifier.inputs.labels import ArrayLike, checked_label, is_missing
 from parcus.data.example import (
     Example,
     Label,
@@ -72,7 +72,9 @@ def as_examples(X: ArrayLike, y: ArrayLike = None, highlights: ArrayLike = None)
                 raise ValueError(f"Row {row} has highlights for {name!r}, but not that label.")
             marks += [(span, name if isinstance(label, tuple) else None) for span in spans]
             lost += [f"{phrase!r} in row {row}" for phrase in phrases]
-        examples.append(Example.with_marks(text, label, marks, given[row].is_sampled))
+        examples.append(
+            Example.with_marks(text, label, marks, given[row].is_sampled, given[row].is_random)
+        )
     if lost:
         message = f"These highlights were not found, and are ignored: {listed(lost)}."
         warnings.warn(message, stacklevel=3)

@@ -1,4 +1,4 @@
-"""The forms that `y` takes: a label a text, a list of labels a text, or an indicator matrix."""
+"""The forms of `y`: one label per text, a list of labels per text, or an indicator matrix."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -51,7 +51,9 @@ def from_indicator(y: ArrayLike, columns: Sequence[Label] = ()) -> tuple[ArrayLi
     is_binary = all(type(x) is not str and x in (0, 1) for row in rows for x in row)
     if not (is_binary and width > 1 and all(len(row) == width for row in rows)):
         if hasattr(y, "columns") or (hasattr(y, "dtype") and np.asarray(y).dtype.kind in "iuf"):
-            raise ValueError("A matrix of labels must hold only 0 and 1, with a column a class.")
+            raise ValueError(
+                "A matrix of labels must hold only 0 and 1, with one column per class."
+            )
         return rows, []
     columns = columns if len(columns) == width else list(range(width))
     return [[name for name, x in zip(columns, row, strict=True) if x] for row in rows], columns
@@ -76,7 +78,10 @@ def classes_of(labels: Sequence[Label], described: Iterable[Label] = ()) -> list
         raise ValueError("Training needs a class, but every list of labels is empty.")
     if len(classes) < 2 and not (classes and () in labels):
         shortage = f"is only one class, {classes[0]!r}" if classes else "are no labelled examples"
-        advice = "Without labels, give descriptions={class: text, ...}."
+        advice = (
+            "Without labels, give descriptions={class: text, ...}. In scikit-learn's "
+            "cross-validation, pass y, so that every fold has every class."
+        )
         raise ValueError(f"Training needs at least two classes, but there {shortage}. {advice}")
     return sorted(classes)
 

@@ -1,27 +1,29 @@
-"""The first station of a fit: all that it is given, checked."""
+"""Everything that a fit is given, checked and in one form."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from statistics import fmean
 from typing import Any, Self
 
-from parcus.classifier.arguments import as_examples, as_weights
-from parcus.classifier.descriptions import (
+from parcus.classifier import vocabulary
+from parcus.classifier.inputs.arguments import as_examples, as_weights
+from parcus.classifier.inputs.descriptions import (
     ClassPrior,
     checked_descriptions,
     checked_prior,
     checked_words,
     word_list,
 )
-from parcus.classifier.labels import (
+from parcus.classifier.inputs.labels import (
     ArrayLike,
     LabelFormat,
     check_same_kind,
     classes_of,
     from_indicator,
 )
-from parcus.data.example import Example, Label, classes_in
+from parcus.data.example import Example, Label, classes_in, whole_words, word_spans
 
 METHODS = ("plus", "paper")
 
@@ -38,6 +40,19 @@ class Inputs:
     words: dict[Label, list[str]]
     ignore: list[str]
     class_prior: ClassPrior
+
+    def given_words(self) -> set[str]:
+        """The words that the user highlighted, or gave in `words` and `descriptions`."""
+        phrases = [x.text[a:b] for x in self.examples for a, b in whole_words(x.text, x.highlights)]
+        phrases += [*self.descriptions.values(), *chain(*self.words.values())]
+        return {phrase[a:b].lower() for phrase in phrases for a, b in word_spans(phrase)}
+
+    def common_words(self) -> list[str] | None:
+        """Those of the labelled texts, and the ignored ones. None with too few texts to tell."""
+        texts = {example.text for example in self.examples}
+        if len(texts) < vocabulary.FEWEST_NEW_TEXTS:
+            return None
+        return vocabulary.common_words(texts) + vocabulary.words_in(" ".join(self.ignore))
 
     def subset(self, texts: Container[str]) -> Self:
         """With only these texts' labels, and without the classes that then have nothing."""
@@ -68,6 +83,15 @@ def checked_inputs(
     sample_weight: ArrayLike = None,
     columns: Sequence[Label] = (),  # of an indicator matrix
 ) -> Inputs:
+    _check_switches(parameters)
+    has_lists = any(isinstance(example.label, tuple) for example in examples)
+    if parameters["multi_label"] is False and has_lists:
+        raise ValueError("Some texts have a list of labels, but multi_label is False.")
+    if parameters["multi_label"]:
+        has_lists = True
+        examples = [
+            x if x.label is None else replace(x, label=classes_in(x.label)) for x in examples
+        ]
     weighted = _without_copies(examples, as_weights(sample_weight, len(examples)))
     labelled = [example for example, _ in weighted if example.label is not None]
     labelled_texts = {example.text for example in labelled}
@@ -80,7 +104,6 @@ def checked_inputs(
             raise ValueError(f"descriptions names {unknown}, but the matrix's columns are {names}.")
         format = LabelFormat("indicator", names)
     else:
-        has_lists = any(isinstance(label, tuple) for label in labels)
         format = LabelFormat("lists" if has_lists else "one", classes_of(labels, descriptions))
     ignore = word_list("ignore", parameters["ignore"])
     inputs = Inputs(
@@ -120,7 +143,7 @@ def refuse_placeholder_labels(examples: Sequence[Example]) -> None:
 
 
 def cautions(examples: Sequence[Example], inputs: Inputs) -> list[str]:
-    """What may be wrong with the inputs, though they train. `examples` are as they were given."""
+    """Warnings about inputs that can still be used. `examples` are as they were given."""
     messages = []
     sizes = Counter(name for example in inputs.examples for name in classes_in(example.label))
     if lone := sorted(name for name, size in sizes.items() if size == 1):
@@ -133,17 +156,19 @@ def cautions(examples: Sequence[Example], inputs: Inputs) -> list[str]:
     conflicts = [rows for rows in rows_of.values() if len({examples[i].label for i in rows}) > 1]
     if conflicts:
         where = "; ".join(", ".join(map(str, rows[:10])) for rows in conflicts[:10])
-        messages.append(f"One text stands under different labels, in rows {where}. Each trains.")
+        messages.append(f"One text has different labels, in rows {where}. All are used.")
 
     if sizes and (alone := [name for name in inputs.descriptions if name not in sizes]):
-        messages.append(f"No text has the labels {alone}, so only their descriptions teach them.")
+        messages.append(
+            f"No text has the labels {alone}, so they are learned from descriptions only."
+        )
     if inputs.descriptions and not any(text.strip() for text in inputs.descriptions.values()):
         messages.append("The descriptions hold no words. Give them as {class: text, ...}.")
     return messages
 
 
 def _without_copies(examples: list[Example], weights: list[float]) -> list[tuple[Example, float]]:
-    """A copy is no new evidence: it adds its highlights, and its weight joins a mean."""
+    """Copies of a text become one example, with all their highlights and their mean weight."""
     groups = defaultdict(list)
     for example, weight in zip(examples, weights, strict=True):
         if weight:
@@ -169,13 +194,25 @@ def _checked_validation(validation: ArrayLike, format: LabelFormat) -> list[Exam
     return examples
 
 
+def _check_switches(parameters: Mapping[str, Any]) -> None:
+    """A string such as "off" is true in Python, and so would switch the cache on."""
+    for name, valid in {
+        "cache": (False, True, "memory"),
+        "multi_label": (None, False, True),
+    }.items():
+        if parameters[name] not in valid:
+            raise ValueError(f"{name} must be one of {list(valid)}, not {parameters[name]!r}.")
+    if not isinstance(parameters["prompt"], str | None):
+        raise ValueError(f"prompt must be a string or None, not {parameters['prompt']!r}.")
+
+
 def _check_together(inputs: Inputs) -> None:
     if inputs.method not in METHODS:
         raise ValueError(f"method must be one of {list(METHODS)}, not {inputs.method!r}.")
-    if isinstance(inputs.class_prior, list) and inputs.validation:
+    if inputs.class_prior is not None and inputs.validation:
         raise ValueError("Give class_prior or validation, not both: each sets the class shares.")
     only_for_plus = {
-        "several labels a text": inputs.format.multilabel,
+        "multilabel data": inputs.format.multilabel,
         "unlabelled texts": inputs.unlabelled,
         "descriptions": inputs.descriptions,
         "words": inputs.words,

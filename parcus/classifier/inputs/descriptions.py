@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Literal
 
-from parcus.classifier.arguments import as_rows
+from parcus.classifier.inputs.arguments import as_rows
+from parcus.classifier.inputs.labels import ArrayLike, LabelFormat, check_same_kind, checked_label
 from parcus.classifier.io.reconcile import respelt
-from parcus.classifier.labels import ArrayLike, LabelFormat, check_same_kind, checked_label
 from parcus.data.example import Label, in_words
 
 ClassPrior = list[float] | Literal["uniform"] | None  # None stands for the labels' own shares
@@ -32,7 +32,7 @@ def checked_words(words: object, classes: list[Label], ignore: list[str]) -> dic
     lists = {name: word_list(f"words[{name!r}]", given) for name, given in by_class.items()}
     everything = [word for of_class in lists.values() for word in of_class]
     if both := [word for word in everything if re.fullmatch(ignoring(ignore), word)]:
-        raise ValueError(f"{both} stand both in words and in ignore. Choose one.")
+        raise ValueError(f"{both} are both in words and in ignore. Choose one.")
     return lists
 
 
@@ -40,6 +40,8 @@ def checked_prior(class_prior: object, format: LabelFormat) -> ClassPrior:
     if class_prior is None:
         return None
     if isinstance(class_prior, str) and class_prior == "uniform":
+        if format.multilabel:
+            raise ValueError('With multilabel data, class_prior must be a dict, not "uniform".')
         return "uniform"
     shares = _by_class("class_prior", class_prior, format.classes, 'None, "uniform"')
     if set(shares) != set(format.classes):
@@ -49,7 +51,7 @@ def checked_prior(class_prior: object, format: LabelFormat) -> ClassPrior:
     if not all(isinstance(x, Real) and 0 < float(x) < math.inf for x in shares.values()):
         raise ValueError(f"The shares in class_prior must be positive numbers: {class_prior!r}.")
     if format.multilabel and max(shares.values()) >= 1:
-        raise ValueError("With several labels, each share in class_prior must be below 1.")
+        raise ValueError("With multilabel data, each share in class_prior must be below 1.")
     return [float(shares[label]) for label in format.classes]
 
 

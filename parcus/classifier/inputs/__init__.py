@@ -1,0 +1,1 @@
+"""The first step of a fit: checking everything that it is given. Start with `checked.py`."""
