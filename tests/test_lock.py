@@ -19,7 +19,7 @@ def test_every_installed_pin_supports(python):
     assert python in SpecifierSet(project["requires-python"])
     pinned = [x for x in distributions() if PINS.get(canonicalize_name(x.name)) == x.version]
     unsupported = [
-        x.name for x in pinned if python not in SpecifierSet(x.metadata["Requires-Python"] or "")
+        x.name for x in pinned if python not in SpecifierSet(x.metadata.get("Requires-Python", ""))
     ]
     assert len(pinned) > len(PINS) / 2 and not unsupported
 

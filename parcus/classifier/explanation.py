@@ -18,24 +18,49 @@ class Word(NamedTuple):
     word: str
     start: int
     end: int
-    share: float  # in log-odds; positive speaks for the predicted class
+    share: float  # in log-odds; a positive share supports the predicted class
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`baseline` plus all the words' shares is the log-odds of `label` against `rival`.
+    """Each word's share of a decision. In a notebook it shows as a coloured text.
 
-    With several labels, `label` is a list, there is no `rival`, and the sum is that of the labels'
-    own log-odds. `by_class` then explains each of them alone.
+    Attributes
+    ----------
+    text : str
+        The text.
+    label : str, int, bool or list
+        The class that is explained. In multilabel data it is the list of predicted classes.
+    rival : str, int, bool or None
+        The most likely other class. Multilabel data has none.
+    probabilities : dict
+        The probability of each class.
+    baseline : float
+        With the words' shares, it adds up to the log-odds of `label` against `rival`. In multilabel
+        data the sum is that of the predicted classes' own log-odds.
+    words : list of Word
+        Each `word` with its `start`, its `end` and its `share`. A positive share supports `label`.
+    has_evidence : bool
+        False if the encoder knows no word of the text.
+    needs_review : bool
+        As from `ParcusClassifier.needs_review`.
+    by_class : dict
+        In multilabel data, an explanation for each predicted class.
+
+    Examples
+    --------
+    >>> why = clf.explain("The bread was wonderful")
+    >>> why.label, why.rival
+    ('good', 'bad')
     """
 
     text: str
     label: Label
-    rival: Label  # the likeliest other class
+    rival: Label
     probabilities: dict[Label, float]
     baseline: float
     words: list[Word]
-    has_evidence: bool = True  # False where the encoder knows no word of the text
+    has_evidence: bool = True
     needs_review: bool = False
     by_class: dict[Label, "Explanation"] = field(default_factory=dict)
 
@@ -49,7 +74,22 @@ class Explanation:
         return "over 99%" if probability > 0.99 else f"{probability:.0%}"
 
     def deciding_words(self, count: int = 3) -> list[str]:
-        """The strongest words for the `label`, without those under a fifth of the first."""
+        """List the words that support `label` most strongly.
+
+        Parameters
+        ----------
+        count : int, default=3
+            The most to list. A word with under a fifth of the first one's share is left out.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> clf.explain("The bread was wonderful").deciding_words(1)
+        ['wonderful']
+        """
         return deciding_words([x.word for x in self.words], [x.share for x in self.words], count)
 
     def to_dict(self, shares: bool = False) -> dict[str, Any]:
@@ -59,13 +99,25 @@ class Explanation:
         return answer | {"words": [(x.word, x.share) for x in self.words]} if shares else answer
 
     def to_frame(self) -> pd.DataFrame:
+        """Put the words into a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per word.
+
+        Examples
+        --------
+        >>> clf.explain("Cold soup").to_frame().columns.tolist()
+        ['word', 'start', 'end', 'share']
+        """
         return pd.DataFrame(self.words, columns=list(Word._fields))
 
     def __repr__(self) -> str:
         return f"Explanation({self.label!r}, deciding words {self.deciding_words()})"
 
     def _repr_html_(self) -> str:
-        """Blue and bold is for, orange and italic against. The type still shows without CSS."""
+        """Supporting words are blue and bold, the others orange and italic, in case CSS is off."""
         if self.by_class:
             return "".join(why._repr_html_() for why in self.by_class.values())
         largest = max((abs(word.share) for word in self.words), default=0) or 1

@@ -92,7 +92,7 @@ def to_tensors(inputs: Inputs, vectoriser: Vectoriser) -> Tensors:
         vocabulary += described + vectoriser.encode(inputs.unlabelled[:WORDS_FROM])
     sentences = torch.cat(unlabelled)
 
-    groups = duplicate_groups([example.text for example in inputs.examples])
+    groups = duplicate_groups(inputs.examples)
     train = replace(
         train,
         sample_weight=torch.cat([sample_weight, sample_weight.new_ones(len(given_words))]),

@@ -247,7 +247,8 @@ def rows_of(studies: Sequence[Study], progress: bool = True, warn: bool = True) 
             lookups.update({run: study.store.find(run, warn=False) for run in lookups})
         for run, (row, _, is_verified) in lookups.items():
             if row:
-                rows[run] = row | {"metric": run.benchmark.metric_name, "verified": is_verified}
+                added = {"metric": run.benchmark.metric_name, "verified": is_verified}
+                rows[run] = {"decisions": None} | row | added
     if warn:
         for notice in Progress.of(studies).notices():
             warnings.warn(notice, RowsWarning, stacklevel=3)

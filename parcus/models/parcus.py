@@ -20,7 +20,31 @@ def gate(similarity: Tensor, a: Tensor | float) -> Tensor:
 
 
 class Parcus(TextModel):
-    """`boost` is the base of f in Eq. 8: a highlighted token counts `boost` times in training."""
+    """The paper's model. Called on some texts, it returns their logits.
+
+    Parameters
+    ----------
+    dimensions, classes : int
+        The length of a token's vector, and the number of classes.
+    prototypes : int, default=5
+        The paper's N.
+    a : float, default=100
+        The sharpness of the gate in Eq. 1.
+    boost : float, default=e
+        The base of f in Eq. 8. In training, a highlighted token's vote is multiplied by it.
+    l1 : float, default=0
+        The L1 penalty on the linear layer's weights.
+    features : sequence of str
+        Some of "match", "opposite", "and", "or" and "xor". By default all but the last.
+    bias : bool, default=False
+        Whether the linear layer has a bias.
+
+    Examples
+    --------
+    >>> texts = Texts.pack([torch.randn(3, 8), torch.randn(5, 8)])
+    >>> Parcus(dimensions=8, classes=2)(texts).shape
+    torch.Size([2, 2])
+    """
 
     a: Tensor
     boost: Tensor

@@ -37,7 +37,38 @@ def train(
     decay_every: int = DECAY_EVERY,
     seed: int = 0,
 ) -> list[float]:
-    """Trains the model in place, and returns each step's loss."""
+    """Train a model in place, with Adam.
+
+    Parameters
+    ----------
+    model : TextModel
+        It is left in evaluation mode.
+    texts : Texts
+        The token vectors and highlights.
+    labels : torch.Tensor
+        Each text's class index.
+    learning_rate, l2 : float
+        Adam's learning rate and weight decay.
+    epochs, batch_size : int
+        The number of passes over the texts, and the number of texts per step.
+    decay, decay_every : float and int
+        The learning rate is multiplied by `decay` after every `decay_every` epochs.
+    seed : int, default=0
+        For the order of the batches, and for any dropout of tokens.
+
+    Returns
+    -------
+    list of float
+        The loss at each step.
+
+    Examples
+    --------
+    >>> from parcus.models.parcus import Parcus
+    >>> texts, labels = Texts.pack([torch.eye(4)[:2], torch.eye(4)[2:]]), torch.tensor([0, 1])
+    >>> losses = train(Parcus(4, 2), texts, labels, learning_rate=0.01, l2=0, epochs=50)
+    >>> losses[-1] < losses[0]
+    True
+    """
     model.train()
     texts = model.condense(texts)
     optimiser = torch.optim.Adam(model.parameters(), lr=learning_rate, weight_decay=l2)

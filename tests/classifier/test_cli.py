@@ -3,13 +3,14 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from parcus import ParcusClassifier, read_examples
+from parcus import Example, ParcusClassifier, read_examples
 from parcus.classifier import predictions
 from parcus.classifier.cli import main
 from parcus.classifier.io.writing import OutputRow
@@ -187,7 +188,7 @@ def test_the_texts_to_label_next_go_to_a_file_that_trains_again(parcus, tiny, tm
     table.loc[:5, "label"] = "positive"
     table.to_csv("next.csv", index=False)
     said = parcus("fit", "next.csv", "model", "--encoder", tiny)[1]
-    assert "Tested on 15 labelled texts" in said and "Another 3 were picked" in said
+    assert "Tested on 15 labelled texts" in said and "not drawn at random (3)" in said
 
 
 def test_advice_names_the_commands_options(parcus, tmp_path):
@@ -249,3 +250,41 @@ cli.main(["init", "."])
         done.returncode and done.stderr == f"parcus: Could not write out.{kind}: File too large.\n"
     )
     assert (tmp_path / f"out.{kind}").read_text() == "earlier" and len([*tmp_path.iterdir()]) == 1
+
+
+def write_labelled(path, examples, swap=False):
+    names = ("positive", "negative") if swap else ("negative", "positive")
+    rows = [(x.text, None if x.label is None else names[x.label]) for x in examples]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(path, index=False)
+
+
+def test_evaluate_scores_a_saved_model_and_compares_two(parcus, sample):
+    texts = [example.text for example in sample.train[:20]]
+    for name, classes in (("right", ("negative", "positive")), ("wrong", ("positive", "negative"))):
+        labels = [classes[example.label] for example in sample.train[:20]]
+        ParcusClassifier().fit(texts, labels).save(name)
+    write_labelled("test.csv", sample.test)
+    accuracy = ParcusClassifier.load("right").score(read_examples("test.csv"))
+
+    code, said, _ = parcus("evaluate", "right", "test.csv", "--output", "kept")
+    assert code == 0 and said.startswith(f"Accuracy: {accuracy:.0%} (")
+    assert pd.read_csv("kept/scores.csv").estimate[0] == pytest.approx(accuracy, abs=1e-4)
+    assert pd.read_csv("kept/review.csv").texts.iloc[-1] == len(sample.test)
+
+    said = parcus("evaluate", "wrong", "right", "test.csv")[1]
+    assert said.startswith(f"Accuracy: right is better, at {200 * accuracy - 100:+.1f} points")
+    assert "not clearly different" in parcus("evaluate", "right", "right", "test.csv")[1]
+    assert parcus("evaluate", "right", "new.csv", "--no-label-column")[0] == 1
+
+
+def test_fit_saves_an_evaluation_without_texts_and_withdraws_its_promise(parcus, tiny, sample):
+    quota = [x for label in (0, 1) for x in [y for y in sample.train if y.label == label][:6]]
+    write_labelled("mine.csv", quota + [Example(x.text) for x in sample.test])
+    said = parcus("fit", "mine.csv", "model", "--encoder", tiny)[1]
+    assert [line.split(":")[0] for line in said.splitlines()[:3]] == ["Accuracy", "Review", "Next"]
+    report = Path("model/evaluation/report.html").read_text()
+    assert "withheld" in report and not any(x.text in report for x in quota)
+    assert "don't look drawn at random" in parcus("predict", "model", "mine.csv", "out.csv")[2]
+
+    said = parcus("fit", "mine.csv", "model", "--encoder", tiny, "--no-evaluation")[1]
+    assert "Accuracy" not in said and not list(Path("model/evaluation").iterdir())

@@ -70,13 +70,13 @@ def test_the_tally_counts_the_claims_that_lack_runs(count, words):
 
 
 def test_one_call_gives_the_table_and_another_a_paired_difference():
-    study = Study("spouse", ["parcus", "nbow"], 60)
+    study = Study("spouse", ["parcus", "nbow"], 60, splits=3)
     means = tables.table3(study).set_index("model")["mean"]
     assert one_decimal(means["parcus"]) in tables.table3(study, format="markdown")
     assert "\\toprule" in tables.table3(study, format="latex")
     [(mean, low, high, splits)] = paired_difference(study, "parcus", "nbow").to_numpy()
     assert low < mean == pytest.approx(means["parcus"] - means["nbow"]) and mean < high
-    assert splits >= 3
+    assert splits == 3
 
 
 def test_table_3_loads_nothing_of_the_classifier():

@@ -33,7 +33,7 @@ def test_it_is_table_3s_best_run_and_needs_no_bert_for_its_own_sentences(dataset
 
 
 def test_the_votes_add_up_to_the_log_odds(spouse):
-    reading = spouse.read("Alex married Chris in June. The wedding was lovely.")
+    reading = spouse.read("Alex and his wife Chris came. The wedding was lovely.")
     assert reading.votes.sum() == pytest.approx(np.log(1 / (1 / reading.probability - 1)), abs=1e-4)
     assert reading.label == "married" and reading.votes[reading.words.index("wedding")] == 0
 

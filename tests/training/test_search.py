@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import cycle, product
 
 import numba
@@ -123,3 +126,22 @@ def test_a_configuration_is_judged_by_the_mean_of_its_runs():
     logits = torch.stack([perfect, -perfect, -perfect, steady, steady, steady])
     assert select(logits, labels, "accuracy").place == 0
     assert select(logits, labels, "accuracy", runs=3) == (1, None, 75)
+
+
+def test_freshly_compiled_loops_compute_exactly_what_cached_ones_do(tmp_path):
+    script = """
+import hashlib, torch
+from parcus.experiments.registry import PARCUS
+from parcus.models.texts import Texts
+from parcus.training.search import fit_grid
+
+torch.manual_seed(0)
+texts = Texts.pack([torch.randn(length, 768) for length in (37, 90, 141, 23, 66, 58)])
+starts = [(config | {"epochs": 30}, 0) for config in PARCUS.configs()[::7]]
+models = fit_grid(PARCUS.model, starts, texts, torch.tensor([0, 1] * 3), 2, seed=0)
+print(hashlib.sha256(torch.cat([x.prototypes for x in models]).detach().numpy()).hexdigest())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", script]
+    fresh, cached = (subprocess.check_output(command, env=environment) for _ in range(2))
+    assert fresh == cached and any(tmp_path.iterdir())

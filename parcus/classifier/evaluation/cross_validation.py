@@ -68,7 +68,7 @@ def evaluate(
 
 
 def can_evaluate(examples: Sequence[Example]) -> bool:
-    return len(set(duplicate_groups([x.text for x in examples if x.label is not None]))) >= 3
+    return len(set(duplicate_groups([x for x in examples if x.label is not None]))) >= 3
 
 
 def for_training(examples: Sequence[Example]) -> list[Example]:

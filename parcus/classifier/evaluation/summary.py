@@ -205,8 +205,9 @@ class File(NamedTuple):
             rows.setdefault(example.text, row)
         unlabelled = [text for text in rows if text not in labelled and text.strip()]
         repeats = Counter(example.text for example in examples)
-        groups = duplicate_groups(list(labelled)), duplicate_groups(unlabelled)
-        return cls(list(labelled.values()), unlabelled, *groups, repeats, rows)
+        with_labels = list(labelled.values())
+        groups = duplicate_groups(with_labels), duplicate_groups(list(map(Example, unlabelled)))
+        return cls(with_labels, unlabelled, *groups, repeats, rows)
 
 
 def summarise(

@@ -24,10 +24,13 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "
 
 
 def _compiled(function: Callable[..., object], parallel: bool) -> Any:
+    # Unless a helper is inlined, freshly compiled code and cached code call different copies of it,
+    # which round differently.
+    options = _OPTIONS | {"parallel": parallel, "forceinline": not parallel}
     try:
-        return njit(function, parallel=parallel, cache=True, **_OPTIONS)
+        return njit(function, cache=True, **options)
     except RuntimeError:  # numba found no folder that it may write to
-        return njit(function, parallel=parallel, **_OPTIONS)
+        return njit(function, **options)
 
 
 serial = partial(_compiled, parallel=False)

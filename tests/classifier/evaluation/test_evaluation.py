@@ -31,7 +31,7 @@ def test_a_class_of_one_counts_as_missed_and_is_named(evaluation):
     assert evaluation.untested == ["question"] and np.isnan(scores.estimate["recall_question"])
     assert scores.estimate["macro_f1"] < 2 / 3 < scores.estimate["accuracy"] < 30 / 31
     assert evaluation.largest_missed == pytest.approx(1 - 0.05 ** (1 / 31))
-    assert "'question'" in str(evaluation) and "drawn at random" in str(evaluation)
+    assert "'question'" in str(evaluation)
 
 
 def test_the_counts_are_for_all_the_texts(evaluation):

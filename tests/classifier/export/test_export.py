@@ -20,7 +20,7 @@ from parcus.data.example import word_spans
 from parcus.data.words import portable_pattern
 from parcus.encoding.encoder import Encoder
 
-FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "format-1"
 LONG = "We came by bus and the soup was **cold**.\nThe tea, though, was lovely! " * 30
 TEXTS = ["Rude staff", "", "😡", "菜很难吃。Суп", "half \ud83d [SEP] don't", "x " * 400, LONG]
 
