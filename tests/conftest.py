@@ -53,7 +53,7 @@ def sample():
 
 @pytest.fixture
 def three_classes(tmp_path):
-    """A user's file, with 18 texts a class."""
+    """A user's file, with 18 texts per class."""
     reviews = SAMPLE_FILE.read_text("utf-8").splitlines()[:37]
     questions = [f"**When** do you open on day {day}?,question" for day in range(18)]
     path = tmp_path / "My_tweets & co.csv"

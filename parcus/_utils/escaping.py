@@ -21,7 +21,7 @@ class Cell:
 
 
 def for_html(text: object) -> str:
-    """Also parts the characters that MathJax would take for the start of a formula."""
+    """Also separates the characters that MathJax would take for the start of a formula."""
     return html.escape(str(text)).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 

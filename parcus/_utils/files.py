@@ -30,7 +30,7 @@ def permissions(path: Path) -> int | None:
 
 @contextmanager
 def writing(path: PathLike) -> Iterator[None]:
-    """The system's error for a full disk names no file. Meanwhile it names this one."""
+    """The system's error for a full disk names no file. Within this context it names this one."""
     try:
         yield
     except OSError as error:

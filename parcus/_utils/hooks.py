@@ -1,4 +1,4 @@
-"""What the paper's packages may ask of the other two, which they must not import.
+"""The calls from the paper's packages to the other two, which they must not import.
 
 A `Study` accepts the classifier's models and datasets by name, and a user's file by its path.
 `parcus/__init__.py` sets these functions, and nothing is loaded until one of them is called.

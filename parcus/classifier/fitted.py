@@ -180,14 +180,16 @@ class FittedModel:
         if not self.format.multilabel:
             runner_up = self.likelihood.decisions(torch.where(decisions, -torch.inf, logits))
             contrast = contrast - runner_up.to(dtype)
-        near = closeness(sentences, self.held_out.means.to(dtype))
-        near = torch.where(has_evidence, near, -torch.inf)
-        needs_review = ~rule.thresholds.are_reached(self.likelihood.confidence(probabilities), near)
+        similarity = closeness(sentences, self.held_out.means.to(dtype))
+        similarity = torch.where(has_evidence, similarity, -torch.inf)
+        needs_review = ~rule.thresholds.are_reached(
+            self.likelihood.confidence(probabilities), similarity
+        )
         for column, probability, _, _ in rule.watches:
             may_be_missed = ~decisions[:, column] & (probabilities[:, column] >= probability)
             needs_review = needs_review | may_be_missed
         return Predictions(
-            logits, probabilities, decisions, near, needs_review, contrast, sentences
+            logits, probabilities, decisions, similarity, needs_review, contrast, sentences
         )
 
     def class_shares(self) -> list[float]:

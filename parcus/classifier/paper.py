@@ -16,7 +16,7 @@ from parcus.training.search import fit_grid, predict, select
 
 
 class PaperModel(Parcus):
-    """The paper's model has no bias. Here one stands for its threshold, chosen on validation."""
+    """The paper's model has no bias. Here one replaces its threshold, chosen on validation."""
 
     bias: Tensor
 

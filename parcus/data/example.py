@@ -117,7 +117,7 @@ def line_spans(text: str) -> list[Span]:
 
 
 def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
-    """The words that the spans touch: a cut word counts whole, a stray space marks nothing."""
+    """The words that the spans touch: a partly covered word counts, and a stray space doesn't."""
     spans = [(start, end) for start, end in spans if start < end]
     if not spans:
         return []
@@ -128,7 +128,7 @@ def whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
 
 
 def find_phrase(text: str, phrase: str) -> list[Span]:
-    """Where a phrase stands, as whole words if it can.
+    """Where a phrase occurs, as whole words if possible.
 
     Letter case, spacing, curly apostrophes and how accents are composed make no difference.
     """

@@ -37,7 +37,7 @@ class CrowdExplanation:
 
 
 def as_candidates(couples: Sequence[Example]) -> list[Candidate]:
-    """Not every file gives offsets, so each pair is taken where its two names stand closest."""
+    """Not every file gives offsets, so each pair is taken where its two names are closest."""
     rows = [couple for couple in couples if isinstance(couple, Couple)]
     people: dict[str, set[str]] = defaultdict(set)
     for row in rows:

@@ -1,4 +1,4 @@
-"""96 one-line restaurant reviews, model-written and model-labelled. They back no claim."""
+"""96 one-line restaurant reviews, model-written and model-labelled. No claim rests on them."""
 
 import csv
 from functools import cache

@@ -79,7 +79,7 @@ def lines_with_both_names(text: str) -> list[Span]:
 
 
 def split_sentences(text: str) -> list[str]:
-    """The authors' rule. A caption has no full stop, so a run of whitespace stands for one."""
+    """The authors' rule. A caption has no full stop, so a run of whitespace is taken as one."""
     text = re.sub(r"\s{3,}", ". ", text.strip())
     text = re.sub(r"\.{2,}", ".", text)
     text = " ".join(text.split())
@@ -189,7 +189,7 @@ def _load() -> Parts:
 
 @cache
 def unseen_test_rows() -> list[int]:
-    """The test rows whose text and names stand in no training row."""
+    """The test rows whose text and names occur in no training row."""
     parts = _load()
     seen = {row.identity for row in parts.train if isinstance(row, Couple)}
     return [i for i, e in enumerate(parts.test) if isinstance(e, Couple) and e.identity not in seen]

@@ -68,6 +68,6 @@ def toy_encoder(layers: Layers, prose: bool) -> Encoder:
 
 
 def _scattered(rows: int, salt: int) -> Tensor:
-    """Numbers from -1 to 1 that look random, and owe nothing to a generator's version."""
+    """Numbers from -1 to 1 that look random, and don't depend on a generator's version."""
     places = torch.arange(rows * _DIMENSIONS).view(rows, _DIMENSIONS) + 1000 * salt
     return ((places**3 * 7919 + places) % 10007).double() / 5003 - 1

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Window = tuple[int, ...]
 
 CHUNK_TEXTS = 1000
-SHORTEST_SENTENCE = 8  # tokens. A shorter one joins the next, and so "Dr." seldom ends one
+SHORTEST_SENTENCE = 8  # tokens. A shorter one joins the next, so that "Dr." seldom ends one
 _STOPS = tuple(".!?。！？")
 _CLOSERS = (*_STOPS, *")]”’")
 _LINE = re.compile(r"[\S\x1c-\x1f](?:[^\n]*[\S\x1c-\x1f])?")
@@ -27,12 +27,12 @@ class Cut(NamedTuple):
 
     windows: list[Window]
     offsets: NDArray[np.int32]  # the characters behind each token
-    known: NDArray[np.bool_]  # whether it counts
+    known: NDArray[np.bool_]  # whether the tokenizer knows it
 
     def join(
         self, vectors: Mapping[Window, NDArray[np.float16]], dimensions: int
     ) -> NDArray[np.float16]:
-        """The vectors of the tokens that count."""
+        """The vectors of the known tokens."""
         nothing = np.empty((0, dimensions), np.float16)
         joined = np.concatenate([nothing, *(vectors[window] for window in self.windows)])
         return joined if self.known.all() else joined[self.known]
@@ -131,7 +131,7 @@ def encodable(text: str) -> str:
 
 
 def without(text: str, pattern: str) -> str:
-    """Spaces stand where the pattern matched, so that all other characters keep their places."""
+    """Replaces the matches by spaces, so that all other characters keep their positions."""
     return re.sub(pattern, lambda match: " " * len(match[0]), text) if pattern else text
 
 
@@ -151,7 +151,7 @@ def _sentence_starts(text: str, offsets: NDArray[np.int32]) -> list[int]:
 
 
 def _places(text: str) -> NDArray[np.int32]:
-    """Where each character of the text with single spaces, and its end, stands in the text."""
+    """Maps each position in the text with single spaces to its position in the original."""
     first = len(text) - len(text.lstrip())
     stripped = text.strip()
     kept = np.ones(len(stripped) + 1, bool)

@@ -13,7 +13,7 @@ from parcus._utils.files import digest
 from parcus.data.benchmark import Benchmark, Parts
 from parcus.data.example import Example, Label
 
-SIZES_A_CLASS = (5, 10, 25, 50, 100)
+SIZES_PER_CLASS = (5, 10, 25, 50, 100)
 LARGEST_SIZE = 300  # as in the paper
 EVEN = 1.25  # accuracy suits classes of which none is more than this times another
 THIRDS = 3  # of a class: one to test on, and up to one each to train and to validate on
@@ -56,7 +56,7 @@ class OwnFile(Benchmark):
 
 
 def load_file(path: Path) -> OwnFile:
-    """Read anew whenever the file has changed."""
+    """Read again whenever the file has changed."""
     state = path.stat()
     return _load(path.resolve(), path.name, (state.st_size, state.st_mtime_ns, state.st_ctime_ns))
 
@@ -66,7 +66,7 @@ def _load(path: Path, title: str, _state: object) -> OwnFile:
     examples = _distinct(hooks.read_examples(path), title)
     if any(isinstance(example.label, tuple) for example in examples):
         raise ValueError(
-            f"{title} gives its texts lists of labels, and the paper's models take one a text. "
+            f"{title} gives its texts lists of labels, and the paper's models take one per text. "
             "ParcusClassifier takes several."
         )
     classes = sorted({example.label for example in examples})
@@ -96,7 +96,7 @@ def _load(path: Path, title: str, _state: object) -> OwnFile:
 
 
 def _distinct(examples: Sequence[Example], title: str) -> list[Example]:
-    """The labelled texts, once each, lest a copy of a training text be tested on."""
+    """The labelled texts, once each, so that the test set has no copy of a training text."""
     labels: dict[str, set[Label]] = defaultdict(set)
     kept: dict[str, Example] = {}
     for example in sorted(examples, key=lambda example: example.highlights):
@@ -111,7 +111,7 @@ def _distinct(examples: Sequence[Example], title: str) -> list[Example]:
     return [example for text, example in kept.items() if len(labels[text]) == 1]
 
 
-def _sizes(classes: int, most_a_class: int) -> tuple[int, ...]:
-    allowed = [each * classes for each in SIZES_A_CLASS if each <= most_a_class]
-    smallest = max(1, min(SIZES_A_CLASS[0], most_a_class)) * classes
+def _sizes(classes: int, most_per_class: int) -> tuple[int, ...]:
+    allowed = [each * classes for each in SIZES_PER_CLASS if each <= most_per_class]
+    smallest = max(1, min(SIZES_PER_CLASS[0], most_per_class)) * classes
     return tuple(size for size in allowed if size <= LARGEST_SIZE) or (smallest,)

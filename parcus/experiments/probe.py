@@ -1,6 +1,6 @@
-"""A recipe's probe: a moment's run on made-up data, summed up in eight numbers.
+"""A recipe's probe: a very short run on made-up data, summarised in eight numbers.
 
-A change to what the recipe computes changes them. A tidy-up, or another processor, doesn't.
+A change to what the recipe computes changes them. Refactoring, or another processor, doesn't.
 Rows store them, so the made-up data and the summary must never change.
 """
 
@@ -52,7 +52,7 @@ class Prober:
         return _summary(list(_numbers(recorded))) + _summary(logits.numpy())
 
     def _trial(self, benchmark: Benchmark, layers: Layers, prose: bool) -> Trial:
-        """The benchmark lends its metric, its masks and its way of drawing a split."""
+        """Uses the benchmark's metric, masks and way of drawing a split."""
         classes = benchmark.classes[: len(_CUES)]
         parts = _parts(len(classes), couples=benchmark.placeholders is not None)
         toy = replace(
@@ -129,7 +129,7 @@ def _example(number: int, label: int) -> Example:
         return choices[derive_seed(number, purpose) % len(choices)]
 
     cue = pick(_CUES[label - 1 if number % 5 == 4 else label], "cue")
-    length = 560 if number == 70 else pick((1, 2, 4, 7), "length")  # one outlasts every window
+    length = 560 if number == 70 else pick((1, 2, 4, 7), "length")  # one is longer than any window
     fillers = [pick(_FILLERS, place) for place in range(length)]
     for last_of_sentence in range(49, length, 50):
         fillers[last_of_sentence] += "."
@@ -156,7 +156,7 @@ def _numbers(value: object) -> Iterator[float]:
 
 
 def _summary(numbers: ArrayLike) -> list[float]:
-    """Four sums with scattered signs, in which every number counts and no large one swamps."""
+    """Four sums with scattered signs, to which every number contributes and none dominates."""
     values = np.arcsinh(np.nan_to_num(np.asarray(numbers, float)))
     signs = np.cos(np.outer([1, 2, 3, 4], np.arange(1, len(values) + 1) ** 2))
     return (signs @ values / np.sqrt(max(1, len(values)))).round(5).tolist()

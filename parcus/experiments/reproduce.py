@@ -39,7 +39,7 @@ def stored_runs(store: RowStore) -> list[Run]:
 
 
 def compare(runs: Sequence[Run], committed: RowStore, rerun: RowStore) -> pd.DataFrame:
-    """A line a cell. `agrees` allows a mean over n splits to differ by the tolerance over √n.
+    """One line per cell. `agrees` allows a mean over n splits to differ by the tolerance over √n.
 
     For word lists, `rerun` is the share of the committed words that came back.
     A stale committed row is compared too: that shows what a change to the code does.
@@ -101,7 +101,7 @@ def main() -> None:
     arguments = parser.parse_args()
     committed, rerun = RowStore(results_folder("reports")), RowStore(arguments.folder)
     if rerun.folder.resolve() == committed.folder.resolve():
-        parser.error("the folder must be another than reports/")
+        parser.error("the folder must not be reports/")
     os.environ["PARCUS_CACHE"] = str(arguments.folder.absolute() / "cache")
     runs = QUICK if arguments.scope == "quick" else stored_runs(committed)
     complete(runs, rerun, "auto")

@@ -77,7 +77,7 @@ class Run:
         device_type = resolve_device(device).type
         # On a CPU, the time that other jobs take doesn't count.
         clock = time.thread_time if device_type == "cpu" else time.perf_counter
-        # On one thread, a row doesn't depend on the number of cores. Runs go side by side instead.
+        # On one thread, a row doesn't depend on the number of cores. Runs go in parallel instead.
         with one_thread():
             trial = Trial(
                 benchmark=self.benchmark,

@@ -22,7 +22,7 @@ class AveragedParcus(Parcus):
 class BilinearParcus(Parcus):
     """tanh(xᵀ W_b p) in place of the cosine, with W_b a `torch.nn.Linear` over the dimension.
 
-    Without that division, Adam's first step saturates the tanh, and the result is a lottery.
+    Without that division, Adam's first step saturates the tanh, and the result is random.
     """
 
     def __init__(self, dimensions: int, classes: int, **settings: Any) -> None:
@@ -47,7 +47,7 @@ class KMeansParcus(Parcus):
         return model
 
     def condense(self, texts: Texts) -> Texts:
-        """Two tokens a text: its plain tokens' summed features, and its highlighted ones'."""
+        """Two tokens per text: its plain tokens' summed features, and its highlighted ones'."""
         sums: list[Tensor] = []
         for _, block in texts.blocks(4096):
             features, r = self.features(block.vectors), block.highlighted[:, None]

@@ -11,9 +11,9 @@ from parcus.models.texts import Texts
 
 
 class TextModel(nn.Module):
-    """Maps `condense(texts)` to a row of logits a text.
+    """Maps `condense(texts)` to one row of logits per text.
 
-    Models train side by side if they have the same shapes and the same `structure`. So a setting
+    Models train in parallel if they have the same shapes and the same `structure`. So a setting
     is either a buffer or a part of `structure`. Shapes may differ in a model that `pads`: one where
     units whose weights are all zero change nothing, and stay zero.
     """

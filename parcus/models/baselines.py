@@ -45,14 +45,14 @@ class TfIdfSum(Nbow):
         model = super().for_data(train, classes, **settings)
         size = int(train.ids.max()) + 2  # the last place stands for all higher, unseen ids
         texts_with = torch.bincount(
-            (train.owners * size + train.ids).unique() % size, minlength=size
+            (train.text_index * size + train.ids).unique() % size, minlength=size
         )
         model.register_buffer("idf", 1 + torch.log((1 + len(train)) / (1 + texts_with)))
         return model
 
     def condense(self, texts: Texts) -> Texts:
         idf = self.idf[texts.ids.clamp(max=len(self.idf) - 1)]
-        return texts.pooled(idf / texts.lengths[texts.owners])
+        return texts.pooled(idf / texts.lengths[texts.text_index])
 
 
 class Nbow2(TextModel):

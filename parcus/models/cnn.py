@@ -24,15 +24,15 @@ class Convolution(nn.Module):
         """A row for each filter and each place in its window."""
         return self.linear.weight.unflatten(1, (self.width, -1)).flatten(0, 1)
 
-    def forward(self, x: Tensor, owners: Tensor) -> Tensor:
-        return self.add_up(project(x, self.taps), owners)
+    def forward(self, x: Tensor, text_index: Tensor) -> Tensor:
+        return self.add_up(project(x, self.taps), text_index)
 
-    def add_up(self, z: Tensor, owners: Tensor) -> Tensor:
+    def add_up(self, z: Tensor, text_index: Tensor) -> Tensor:
         """Projecting each token once on the taps, then shifting, avoids a copy of every window."""
         z = z.unflatten(1, (-1, self.width))
         y: Tensor = self.linear.bias
         for j in range(self.width):
-            inside = F.pad(owners, (0, j), value=-1)[j:] == owners
+            inside = F.pad(text_index, (0, j), value=-1)[j:] == text_index
             y = y + F.pad(z[..., j], (0, 0, 0, j))[j:] * inside[:, None]
         return y
 
@@ -69,7 +69,7 @@ class Cnn(TextModel):
         # One wide product is much quicker than one for each width.
         taps = [conv.taps for conv in first]
         parts = project(texts.vectors, torch.cat(taps)).split([len(tap) for tap in taps], dim=1)
-        responses = [conv.add_up(z, texts.owners) for conv, z in zip(first, parts, strict=True)]
+        responses = [conv.add_up(z, texts.text_index) for conv, z in zip(first, parts, strict=True)]
         return torch.cat(responses, dim=1).relu()
 
     def forward(self, texts: Texts) -> Tensor:
@@ -81,9 +81,11 @@ class Cnn(TextModel):
 
     def _pool_locally(self, h: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         counts = (lengths + self.pool_size - 1) // self.pool_size
-        owners = torch.repeat_interleave(counts)
-        places = torch.arange(len(owners), device=h.device) - (counts.cumsum(0) - counts)[owners]
-        sizes = (lengths[owners] - places * self.pool_size).clamp(max=self.pool_size)
+        text_index = torch.repeat_interleave(counts)
+        places = (
+            torch.arange(len(text_index), device=h.device) - (counts.cumsum(0) - counts)[text_index]
+        )
+        sizes = (lengths[text_index] - places * self.pool_size).clamp(max=self.pool_size)
         return self._pool(h, sizes), counts
 
     def _pool(self, h: Tensor, sizes: Tensor) -> Tensor:

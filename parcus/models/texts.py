@@ -27,7 +27,7 @@ class Texts:
         highlighted: Sequence[Tensor] | None = None,
         ids: Sequence[Tensor] | None = None,
     ) -> Self:
-        table = vectors[0] if len(vectors) == 1 else torch.cat(list(vectors))  # spares a long text
+        table = vectors[0] if len(vectors) == 1 else torch.cat(list(vectors))  # avoids a copy
         rows = torch.arange(len(table), device=table.device)
         return cls(
             table,
@@ -53,7 +53,7 @@ class Texts:
         return self.lengths.cumsum(0) - self.lengths
 
     @cached_property
-    def owners(self) -> Tensor:
+    def text_index(self) -> Tensor:
         """The text that each token belongs to."""
         return torch.repeat_interleave(self.lengths)
 
@@ -68,10 +68,10 @@ class Texts:
 
     def keep(self, kept: Tensor) -> Self:
         """The same texts, with only the tokens where `kept` is true."""
-        return self._tokens(kept, torch.bincount(self.owners[kept], minlength=len(self)))
+        return self._tokens(kept, torch.bincount(self.text_index[kept], minlength=len(self)))
 
     def blocks(self, tokens: int) -> Iterator[tuple[slice, Self]]:
-        """Consecutive runs of whole texts with about so many tokens, and where each run stands."""
+        """Consecutive runs of whole texts with about this many tokens, and each run's position."""
         # Very short texts count as 16 tokens, which bounds the matrix in `sum`.
         ends = self.lengths.clamp(min=16).cumsum(0)
         if ends[-1] <= tokens:
@@ -84,9 +84,11 @@ class Texts:
             first += count
 
     def sum(self, values: Tensor) -> Tensor:
-        """Add up a row of values a token into a row a text."""
+        """Add up one row of values per token into one row per text."""
         # A product, since scattered additions are slow on a CPU and unordered on a GPU.
-        membership = self.owners == torch.arange(len(self), device=self.owners.device)[:, None]
+        membership = (
+            self.text_index == torch.arange(len(self), device=self.text_index.device)[:, None]
+        )
         return membership.to(values.dtype) @ values
 
     def mean(self, values: Tensor) -> Tensor:
@@ -97,19 +99,19 @@ class Texts:
         table = self.table.float()
         if table.device.type == "mps":  # which lacks embedding_bag before torch 2.13
             sums = table.new_zeros(len(self), self.dimensions)
-            sums.index_add_(0, self.owners, table[self.rows] * weights[:, None])
+            sums.index_add_(0, self.text_index, table[self.rows] * weights[:, None])
         else:
             sums = F.embedding_bag(
                 self.rows, table, self.starts, mode="sum", per_sample_weights=weights
             )
-        share = torch.zeros_like(sums[:, 0]).index_add(0, self.owners, self.highlighted)
+        share = torch.zeros_like(sums[:, 0]).index_add(0, self.text_index, self.highlighted)
         rows = torch.arange(len(self), device=sums.device)
         share = share / self.lengths.clamp(min=1)
         return type(self)(sums, rows, torch.ones_like(rows), share, torch.zeros_like(rows))
 
     def averaged(self) -> Self:
-        """Each text as one token, its mean. A text without tokens stays without."""
-        return self.pooled(1 / self.lengths[self.owners]).keep(self.lengths > 0)
+        """Each text as one token, its mean. A text without tokens stays empty."""
+        return self.pooled(1 / self.lengths[self.text_index]).keep(self.lengths > 0)
 
     def _tokens(self, which: Tensor, lengths: Tensor) -> Self:
         return type(self)(

@@ -32,7 +32,7 @@ _NEEDS_EXTRA = "This model needs SetFit: install parcus's `setfit` extra."
 class SentenceLogisticRegression(OnProse):
     """On the sentence vectors that parcus-plus has, centred and at unit length.
 
-    On SPOUSE it has the same mask and validation set. With several labels, each class gets a
+    On SPOUSE it has the same mask and validation set. In multilabel data, each class gets a
     balanced regression of its own.
     """
 

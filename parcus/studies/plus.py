@@ -128,14 +128,16 @@ def _details(
     targets = labels if benchmark.is_multilabel else labels[:, None] == torch.arange(trial.classes)
     is_right = (likelihood.decisions(probabilities) == targets).all(1)
     confidence = likelihood.confidence(probabilities)
-    near = closeness(sentence_vectors(test), held_out.means)
+    similarity = closeness(sentence_vectors(test), held_out.means)
     details = {
         "bins": measures.confidence_bins(confidence, is_right),
-        "review": measures.reviewing(held_out, confidence, near, is_right),
+        "review": measures.reviewing(held_out, confidence, similarity, is_right),
     }
     if trial.classes == 2 and test.highlighted.any():
         details["agreement"] = measures.highlight_overlap(model, test, labels)
     if benchmark.out_of_scope:
-        strangers = sentence_vectors(trial.texts(benchmark.out_of_scope("test")))
-        details["scope"] = measures.scope(held_out, near, closeness(strangers, held_out.means))
+        out_of_scope_texts = sentence_vectors(trial.texts(benchmark.out_of_scope("test")))
+        details["scope"] = measures.scope(
+            held_out, similarity, closeness(out_of_scope_texts, held_out.means)
+        )
     return details

@@ -20,7 +20,9 @@ PLUS = "parcus-plus"
 POSTS = [(dataset, size) for dataset in ("tweets", "hatexplain") for size in (24, 96)]
 _SCORES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "log_loss": "log loss"}
 METHOD_COLUMNS = ["dataset", "train_size", "method", *_SCORES]
-INTERVAL_COLUMNS = ["train_size", "quantity", "truth", "low", "high"]
+INTERVAL_COLUMNS = ["train_size", "habit", "quantity", "truth", "estimate", "low", "high"]
+HABIT_COLUMNS = ["habit", "withheld", "promised", "passed", "passed_and_right"]
+HABIT_COLUMNS += ["rare_recall", "rare_missed", "rare_allowed"]
 WAYS_TO_COUNT = ["evaluate", "tally of predictions", "labels' shares"]
 CURVE_NAMES = {
     "parcus": "PARCUS",

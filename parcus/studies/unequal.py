@@ -1,4 +1,4 @@
-"""The classifier on labels that were drawn at random: against regression, and its intervals."""
+"""The classifier on labels that were drawn at random: its peers, and its intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

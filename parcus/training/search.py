@@ -49,7 +49,7 @@ def fit_grid(
     """A trained model for each start. All see the same batches."""
     untrained = []
     for config, number in starts:
-        # Whatever its epochs, a configuration starts alike: fewer are a checkpoint of more.
+        # The initial weights don't depend on the epochs, so a short run is a long one's checkpoint.
         with seeded(derive_seed(seed, config | {"epochs": 0}, number), CPU):
             untrained.append(model_class.for_data(texts, classes, **model_settings(config)))
 
@@ -99,7 +99,7 @@ def select(
 
 
 def decide(logits: Tensor, threshold: float | None) -> Tensor:
-    """With two classes, positive from the `threshold` up; otherwise the likeliest class."""
+    """With two classes, positive from the `threshold` up; otherwise the most likely class."""
     if threshold is None or logits.shape[-1] != 2:
         return logits.argmax(-1)
     return (logits.softmax(-1)[..., 1] >= threshold).long()

@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_fit_reports_and_saves_the_librarys_model(parcus, tiny, tmp_path, own_ca
 def test_a_bad_row_is_named_and_keeps_its_place(parcus, model, kind):
     code, said, errors = parcus("predict", model, "new.csv", f"out.{kind}")
     assert (code, said) == (0, "") and errors.startswith("parcus: new.csv, row 3: it has 3 cells")
-    read = {"csv": pd.read_csv, "xlsx": pd.read_excel}.get(
+    read = {"csv": pd.read_csv, "xlsx": partial(pd.read_excel, engine="openpyxl")}.get(
         kind, lambda x: pd.read_json(x, lines=True)
     )
     table = read(f"out.{kind}")

@@ -88,12 +88,12 @@ def test_an_ignored_word_is_gone_also_after_loading(real, data, tmp_path):
     assert clone(loaded).get_params()["descriptions"] == DESCRIBED
 
 
-def test_concepts_list_whole_and_telling_words(real, data):
+def test_concepts_list_whole_and_informative_words(real, data):
     words = {word for concept in real.concepts(30) for word in concept.words}
     assert not words & STOP_WORDS and all(word in " ".join(data[0]).lower() for word in words)
 
 
-def test_strangers_are_unfamiliar_and_go_to_review(real, unseen):
+def test_out_of_scope_texts_are_unfamiliar_and_go_to_review(real, unseen):
     assert real.familiarity(STRANGERS).max() < 0.1 < np.median(real.familiarity(unseen[0]))
     with pytest.warns(UserWarning, match="can't promise an accuracy of 95%"):
         assert real.needs_review([*STRANGERS, ""]).all()

@@ -15,7 +15,7 @@ def test_the_words_shares_add_up_to_the_decision(new, data, method):
     assert {concept.label for concept in model.concepts()} <= {0, 1, 2}
 
 
-def test_the_telling_word_decides_and_concepts_are_named(real, data):
+def test_the_informative_word_decides_and_concepts_are_named(real, data):
     assert real.explain("On Tuesday our waiter was rude.").deciding_words(1) == ["rude"]
     for concept in real.concepts(5):
         rows = [row for row in zip(*data, strict=True) if row[1] == concept.label]

@@ -73,8 +73,8 @@ def test_with_descriptions_the_first_labels_cause_no_jump(topics):
         examples = [Example(texts[i], tuple(lists[i])) for i in order[:count]]
         with pytest.warns(UserWarning):
             model = ParcusClassifier(descriptions=described, cache="memory").fit(examples)
-        a_text = np.mean([len(labels) for labels in model.predict(texts[:27])])
-        assert 0.7 < a_text < 2.5, count  # the texts have 1.7
+        labels_per_text = np.mean([len(labels) for labels in model.predict(texts[:27])])
+        assert 0.7 < labels_per_text < 2.5, count  # the texts have 1.7
 
 
 def test_from_a_file_to_predictions_that_read_back(topics, tmp_path):

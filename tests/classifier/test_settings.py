@@ -123,7 +123,7 @@ def test_german_is_pointed_to_the_multilingual_encoder_and_english_is_not(sample
         ParcusClassifier().fit(sample.train[:20])
 
 
-def test_a_gpu_without_kernels_gives_way_to_the_cpu(monkeypatch):
+def test_a_gpu_without_kernels_falls_back_to_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(devices, "_works", devices._works.__wrapped__)
 

@@ -58,7 +58,9 @@ def test_with_unequal_classes_it_beats_the_plain_regression(rows):
 
 
 def test_the_intervals_cover_the_truth(rows):
-    intervals = records(rows, "intervals")
+    intervals = records(rows[rows.model == "interval-coverage"], "intervals").dropna(
+        subset="estimate"
+    )
     covers = intervals.truth.between(intervals.low, intervals.high)
     coverage = covers.groupby([intervals.quantity, intervals.train_size]).mean()
     assert len(coverage) == 6 and coverage.min() >= 0.9

@@ -1,6 +1,6 @@
 """Classifies texts. It needs the packages in requirements.txt, and the files beside it.
 
-    python predict.py < texts.jsonl    # {"text": "..."} a line
+    python predict.py < texts.jsonl    # one {"text": "..."} per line
 
 Or import it, and call `predict(["A text"])` from any thread. Each answer has the "label", the
 "probabilities", "needs_review" and the "deciding_words".

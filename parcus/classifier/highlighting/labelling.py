@@ -91,7 +91,7 @@ class Labelling:
     ) -> None:
         """Saves at once, and goes on, perhaps to one of the `uncertain`.
 
-        A label of None skips the text. With several labels, `spans` are for all of them, and
+        A label of None skips the text. In multilabel data, `spans` are for all of them, and
         `named` for one each.
         """
         if self.shown is None:
@@ -114,7 +114,7 @@ class Labelling:
             self.shown = Example.with_marks(self.shown.text, self.shown.label, marks)
 
     def undo(self) -> None:
-        """Takes back the last answer, also after a restart, and shows its text with its marks."""
+        """Undoes the last answer, also after a restart, and shows its text with its marks."""
         self.reread()
         places = self.undoable()
         if not places:
@@ -201,8 +201,8 @@ class Labelling:
         known = self.labels.examples.get(text, unlabelled)
         marks = marks or known.marks
         if self.multilabel:  # a highlight stays with its classes when another is added
-            owners = classes_in(known.label) or (None,)
-            marks = [(x, c) for x, name in marks for c in (owners if name is None else [name])]
+            text_index = classes_in(known.label) or (None,)
+            marks = [(x, c) for x, name in marks for c in (text_index if name is None else [name])]
         self.shown = Example.with_marks(text, known.label, marks)
         conflicts = [conflict for conflict in self.labels.conflicts if conflict.text == text]
         notes = [f"The file says {list(x.in_file)}. {x.outcome}" for x in conflicts]

@@ -151,7 +151,11 @@ class Highlighter(anywidget.AnyWidget):
                 raise ValueError(f"A row is a whole number, and {value} isn't one.")
             job.jump(int(value))
         elif action == "suspects":
-            job.visit(self._suspects(), "Suspect", "The model firmly disagrees with no label.")
+            job.visit(
+                self._suspects(),
+                "Suspect",
+                "There is no label that the model clearly disagrees with.",
+            )
         elif action == "stop":
             job.tour = []
             job.advance(self._adviser.uncertain)

@@ -1,4 +1,4 @@
-"""Turns what callers pass into examples. Errors count rows from 0, by position."""
+"""Turns what callers pass into examples. Errors number the rows from 0, by position."""
 
 import math
 import warnings
@@ -58,10 +58,10 @@ def as_examples(X: ArrayLike, y: ArrayLike = None, highlights: ArrayLike = None)
             None if is_missing(x.label) else checked_label(i, x.label) for i, x in enumerate(given)
         ]
     else:
-        labels = [checked_label(i, x) for i, x in enumerate(_one_a_text("labels", y, len(rows)))]
+        labels = [checked_label(i, x) for i, x in enumerate(_one_per_text("labels", y, len(rows)))]
     if highlights is None:
         highlights = list(map(_highlights_by_class, given))
-    cells = _one_a_text("highlights", highlights, len(rows))
+    cells = _one_per_text("highlights", highlights, len(rows))
 
     examples, lost = [], []
     for row, (text, label, cell) in enumerate(zip(texts, labels, cells, strict=True)):
@@ -86,7 +86,7 @@ def as_examples(X: ArrayLike, y: ArrayLike = None, highlights: ArrayLike = None)
 def as_weights(sample_weight: ArrayLike, count: int) -> list[float]:
     if sample_weight is None:
         return [1.0] * count
-    weights = _one_a_text("sample weights", sample_weight, count)
+    weights = _one_per_text("sample weights", sample_weight, count)
     for row, weight in enumerate(weights):
         if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
             raise ValueError(f"The weight in row {row} must be a number from 0 up: {weight!r}.")
@@ -98,10 +98,10 @@ def listed(items: list[str]) -> str:
     return f"{shown} and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else shown
 
 
-def _one_a_text(name: str, values: ArrayLike, texts: int) -> list[ArrayLike]:
+def _one_per_text(name: str, values: ArrayLike, texts: int) -> list[ArrayLike]:
     rows = as_rows(name, values)
     if len(rows) != texts:
-        raise ValueError(f"There are {texts} texts but {len(rows)} {name}: give one a text.")
+        raise ValueError(f"There are {texts} texts but {len(rows)} {name}: give one per text.")
     return rows
 
 

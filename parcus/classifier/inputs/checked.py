@@ -163,7 +163,7 @@ def cautions(examples: Sequence[Example], inputs: Inputs) -> list[str]:
             f"No text has the labels {alone}, so they are learned from descriptions only."
         )
     if inputs.descriptions and not any(text.strip() for text in inputs.descriptions.values()):
-        messages.append("The descriptions hold no words. Give them as {class: text, ...}.")
+        messages.append("The descriptions contain no words. Give them as {class: text, ...}.")
     return messages
 
 

@@ -21,7 +21,7 @@ from parcus.classifier.io.votes import Vote, as_label, as_text
 from parcus.data.example import Example, Label, Mark, Span
 
 FORMAT = 3
-SINGLE_FORMAT = 2  # still written for one label a text, so that older releases read it
+SINGLE_FORMAT = 2  # still written for single-label data, so that older releases read it
 FORMAT_KEY = "parcus_format"
 # Besides RANDOM and UNCERTAIN, a text can come up in the file's order or through a search.
 GIVEN, SEARCHED = "given", "searched"

@@ -132,7 +132,7 @@ def _checked(line: Line, layout: Layout, log: Log) -> Line:
     if width(cells) > width(header):
         return line._replace(
             fault=f"it has {width(cells)} cells, and the header {width(header)}. "
-            f"Put double quotes around a text that holds {layout.dialect['delimiter']!r}"
+            f"Put double quotes around a text that contains {layout.dialect['delimiter']!r}"
         )
     if len(cells) < width(header):
         log.row = line.number

@@ -45,7 +45,7 @@ def document_rows(text: str, log: Log) -> list[Row]:
         except json.JSONDecodeError as error:
             raise ValueError(
                 f"the JSON that starts here is cut short or wrong ({error.msg}: line "
-                f"{error.lineno}, column {error.colno}). Mend or remove it"
+                f"{error.lineno}, column {error.colno}). Correct or remove it"
             ) from None
         lines.append(line)
         values.append(value)

@@ -1,4 +1,4 @@
-"""A file's rows, what a read skipped and mended in them, and where in the file it stands."""
+"""A file's rows, what the reader skipped and repaired in them, and its position in the file."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,7 +33,7 @@ class Log:
         self._notes: dict[tuple[str, bool], list[str]] = defaultdict(list)
 
     def through(self, rows: Mapping[int, Value]) -> Iterator[Value]:
-        """The rows' values. Meanwhile, notes and errors belong to the row in hand."""
+        """The rows' values. While iterating, notes and errors refer to the current row."""
         for self.row, value in rows.items():
             yield value
         self.row = None

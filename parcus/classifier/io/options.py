@@ -24,7 +24,7 @@ _spelling: ContextVar[Callable[[Option], str]] = ContextVar("spelling", default=
 
 @contextmanager
 def spelt_by(spelling: Callable[[Option], str]) -> Iterator[None]:
-    """Meanwhile, errors, warnings and reports name their options this way."""
+    """Within this context, errors, warnings and reports name their options this way."""
     token = _spelling.set(spelling)
     try:
         yield

@@ -1,6 +1,6 @@
-"""Which label counts, where a file and the highlighter's answers both speak.
+"""Which label is used, where a text has one in the file and one from the highlighter.
 
-Only the file's texts train, and the later word wins: an answer counts until the file's label for
+Only the file's texts train, and the later label wins: an answer is used until the file's label for
 that text changes. A text that the file labels in two ways waits for an answer.
 """
 
@@ -24,7 +24,7 @@ class Conflict(NamedTuple):
 
 
 class Labels(NamedTuple):
-    examples: dict[str, Example]  # those that train, by their text
+    examples: dict[str, Example]  # those used for training, by their text
     sources: dict[str, str]  # of their labels: FILE or HIGHLIGHTER
     conflicts: list[Conflict]
 
@@ -33,7 +33,7 @@ class Labels(NamedTuple):
 
 
 def by_text(examples: Sequence[Example], rows: Sequence[int] = ()) -> dict[str, InFile]:
-    """What a file says of each text. Without its `rows`, they are counted from 1."""
+    """What a file says of each text. Without its `rows`, they are numbered from 1."""
     rows = rows if len(rows) == len(examples) else range(1, len(examples) + 1)
     texts: dict[str, InFile] = {}
     for row, example in zip(rows, examples, strict=True):
@@ -71,19 +71,19 @@ def reconcile(file: Mapping[str, InFile], history: Sequence[Answer]) -> Labels:
             if in_file.marks and answer.in_file and answer.in_file.highlights != in_file.highlights:
                 marks = list(in_file.marks)  # they have changed since
             labels.examples[text] = Example.with_marks(text, answered, marks, *sampling)
-            labels.sources[text], outcome = HIGHLIGHTER, "Your answer counts: it came later."
+            labels.sources[text], outcome = HIGHLIGHTER, "Your answer is used: it came later."
             if _as_sets(in_file.labels) <= _as_sets([answered]):
                 continue
         elif len(in_file.labels) == 1:
             [label] = in_file.labels
             labels.examples[text] = Example.with_marks(text, label, in_file.marks, *sampling)
-            labels.sources[text], outcome = FILE, "The file counts: it has changed since."
+            labels.sources[text], outcome = FILE, "The file's label is used: it has changed since."
             if not answer:
                 continue
             if answer.in_file is None:
-                outcome = "The file counts: this old answer doesn't say which came later."
+                outcome = "The file's label is used: this old answer doesn't say which came later."
         elif in_file.labels:
-            outcome = "Left out, until you answer it or mend the file."
+            outcome = "Left out, until you answer it or correct the file."
         else:
             outcome = "Left out: its label has since been cleared in the file."
         labels.conflicts.append(Conflict(text, in_file.rows, in_file.labels, answered, outcome))

@@ -131,7 +131,7 @@ def _span(text: str, pair: Any, unit: str) -> Span:
 
 
 def _quoted_span(text: str, pair: list[Any], quote: object, unit: str, log: Log) -> Span:
-    """Where a span carries its own text, that settles how its offsets count."""
+    """Where a span carries its own text, that shows what its offsets count."""
     if not isinstance(quote, str) or not quote.strip() or not is_offset_pair(pair):
         return _span(text, pair, unit)
     for candidate in dict.fromkeys((unit, *UNITS)):
@@ -146,7 +146,7 @@ def _quoted_span(text: str, pair: list[Any], quote: object, unit: str, log: Log)
             f"the highlight {brief(quote)} is neither at {pair} nor elsewhere in its text. "
             "Was the text changed after it was annotated?"
         )
-    log.note("Moved a highlight to where its own text stands", quote, warn=True)
+    log.note("Moved a highlight to where its own text is", quote, warn=True)
     return min(occurrences, key=lambda span: abs(span[0] - pair[0]))
 
 

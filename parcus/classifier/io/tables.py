@@ -146,7 +146,7 @@ def _refuse_cut_texts(records: Records, label_name: str, log: Log) -> None:
 
 
 def _unix_lines(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
-    """Line ends may have changed after the offsets were counted. Word edges tell."""
+    """Line ends may have changed after the offsets were counted. Word boundaries show it."""
     unix = text.replace("\r\n", "\n").replace("\r", "\n")
     if len(unix) == len(text) or _fit_words(unix, spans):
         return unix, spans

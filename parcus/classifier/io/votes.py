@@ -1,4 +1,4 @@
-"""From each annotator's answer to one example a text."""
+"""From each annotator's answer to one example per text."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -95,7 +95,7 @@ def _class_by_class(labels: list[tuple[Label, ...]], log: Log) -> tuple[Label, .
 
 
 def _marks(vote: Vote, label: Label) -> list[Mark]:
-    """Those of its spans that speak for the label that won."""
+    """Those of its spans that support the majority's label."""
     if not isinstance(label, tuple):
         return [(span, None) for span in vote.spans if vote.label in (label, None)]
     voted = {folded(name): name for name in vote.label or label}

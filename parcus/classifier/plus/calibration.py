@@ -5,14 +5,11 @@ from torch import Tensor
 
 from parcus._utils.lbfgs import minimise
 from parcus.classifier.plus.likelihood import Likelihood, base_rate_logit
-from parcus.classifier.plus.settings import (
-    BIAS_DEVIATION,
-    COMMON_BIAS_DEVIATION,
-    F1_SHARPNESS,
-    PSEUDO_COUNT,
-    SCALE_DEVIATION,
-    TERM_DEVIATION,
-)
+
+SCALE_DEVIATION, TERM_DEVIATION = 0.7, 0.5  # in log units: of their common scale, and of each
+BIAS_DEVIATION, COMMON_BIAS_DEVIATION = 1.0, 2.0  # in logits: of a class, and of all together
+PSEUDO_COUNT = 1.0  # Laplace's: added to each class's labels, so that none has a share of zero
+F1_SHARPNESS = 8.0  # makes a softmax nearly a decision, so that F1 has a gradient
 
 
 def weigh_terms(
@@ -42,7 +39,7 @@ def weigh_terms(
         base_rate = terms.new_zeros(())
     spread = contrasts.square().mean((0, 1)).sqrt()
     prior_weights = torch.where(spread > 1e-6, prior / spread, 0)
-    # No text can speak for a class that none has.
+    # The texts say nothing about a class that none of them has.
     is_tested = targets.any(0) | likelihood.multilabel
     sizes = [1, len(prior), terms.shape[1], 1]
 
@@ -67,7 +64,7 @@ def weigh_terms(
 def label_log_prior(targets: Tensor, is_sampled: Tensor) -> Tensor:
     """From the classes' shares among the texts that were drawn at random, smoothed.
 
-    If all of a class's texts were picked, their number stands in, so that its prior doesn't
+    If all of a class's texts were picked, their number is used, so that its prior doesn't
     collapse. A class that has only a description is taken to be as common as the rarest other one.
     """
     counts, is_labelled = targets[is_sampled].sum(0), targets.any(0)

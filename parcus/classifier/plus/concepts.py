@@ -12,15 +12,14 @@ from torch.nn import functional as F
 
 from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus, has_vector, sums
 from parcus.classifier.plus.optimising import refine, whitener
-from parcus.classifier.plus.settings import (
-    CONCEPT_DEVIATION,
-    CONCEPT_SCALE,
-    MOST_TOKENS,
-    TELLING_SHARE,
-    PlusSettings,
-)
+from parcus.classifier.plus.settings import PlusSettings
 from parcus.classifier.plus.training_set import TrainingSet
 from parcus.models.texts import Texts
+
+INFORMATIVE_SHARE = 0.1  # of a text's tokens are taken to matter, where no highlights say how many
+# In `refine`: the logits per unit of this term, and the prior's standard deviation.
+CONCEPT_SCALE, CONCEPT_DEVIATION = 1.5, 3.5
+MOST_TOKENS = 20_000  # that `refine` sees, for speed: longer texts are thinned out evenly
 
 
 class Moments(NamedTuple):
@@ -60,7 +59,7 @@ class ConceptFitter:
         self._set_gates(usual_texts)
 
         stride = math.ceil(len(texts.rows) / MOST_TOKENS) or 1
-        positions = torch.arange(len(texts.rows)) - texts.starts[texts.owners]
+        positions = torch.arange(len(texts.rows)) - texts.starts[texts.text_index]
         self._thinned = texts.keep(positions % stride == 0)
         self._thinned_directions = self._directions(self._thinned.vectors)
         self._described = self._description_directions()
@@ -78,7 +77,7 @@ class ConceptFitter:
         count = moments.tokens.clamp(min=1)
         mean = moments.total / count
         covariance = moments.gram / count - torch.outer(mean, mean)
-        if moments.tokens < 2:  # then only descriptions speak
+        if moments.tokens < 2:  # then there are only descriptions
             covariance = torch.eye(len(mean)).double() / len(mean)
         plain = moments.plain / moments.plain_count.clamp(min=1)
         prototypes = self._from_labels(
@@ -122,7 +121,7 @@ class ConceptFitter:
         def logits_of(rows: Tensor) -> Tensor:
             prototypes = rows @ white.T
             matches = self._thinned_directions @ prototypes.float().T - (prototypes @ plain).float()
-            parts = self.model.gated(matches, texts.owners, texts.lengths, partial(sums, texts))
+            parts = self.model.gated(matches, texts.text_index, texts.lengths, partial(sums, texts))
             return CONCEPT_SCALE * sums(texts, parts).double()
 
         steps = self.settings.steps
@@ -137,7 +136,7 @@ class ConceptFitter:
         counts = self.highlight_counts[self.highlight_counts > 0]
         highlighted = counts.mean().item() if len(counts) else 1
         classes = len(self.has_highlights)
-        self.model.knee[:classes] = max(highest - math.log(length * TELLING_SHARE), lowest)
+        self.model.knee[:classes] = max(highest - math.log(length * INFORMATIVE_SHARE), lowest)
         self.model.knee[classes:] = max(highest - math.log(highlighted), lowest)
         self.model.sharpness.fill_(self.settings.sharpness)
         self.model.usual_length.fill_(length)
@@ -162,11 +161,11 @@ class ConceptFitter:
         discounts = self.highlight_counts.clamp(min=1) ** -self.settings.length_discount
         for where, block in numbered.select(indices).blocks(BLOCK_TOKENS):
             rows = indices[where]
-            owners, highlights = rows[block.owners], self.highlights[block.ids]
+            text_index, highlights = rows[block.text_index], self.highlights[block.ids]
             directions = self._directions(block.vectors)
-            weights = sample_weight[owners, None].where(has_vector(directions), 0)
+            weights = sample_weight[text_index, None].where(has_vector(directions), 0)
             plain = weights.where(~highlights.any(1, keepdim=True), 0)
-            highlighted = (weights * discounts[owners]).where(highlights, 0)
+            highlighted = (weights * discounts[text_index]).where(highlights, 0)
             targets = self.data.targets[rows] * sample_weight[rows, None]
             moments = Moments(
                 tokens=has_vector(directions).sum(),

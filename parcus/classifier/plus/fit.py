@@ -13,16 +13,16 @@ from parcus.classifier.plus.concepts import ConceptFitter, Moments
 from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus, sentence_vectors, sums
 from parcus.classifier.plus.review import HeldOut, closeness
 from parcus.classifier.plus.sentence import fit_sentence
-from parcus.classifier.plus.settings import (
-    DEFAULTS,
-    DESCRIPTIONS_WORTH,
-    FOLDS,
-    LIKENESS,
-    WITHOUT_HIGHLIGHTS,
-    PlusSettings,
-)
+from parcus.classifier.plus.settings import DEFAULTS, PlusSettings
 from parcus.classifier.plus.training_set import TrainingSet
 from parcus.models.texts import Texts
+
+DESCRIPTION_MATCH = (
+    0.35  # a text matches its class's description this well, where the description has 1
+)
+DESCRIPTIONS_WEIGHT = 4.0  # held-out texts, for all descriptions together, in the terms' weights
+FOLDS = 5
+WITHOUT_HIGHLIGHTS = (0.0, 0.15, 0.45)  # the prior weights, in units of each term's spread
 
 
 class Scored(NamedTuple):
@@ -81,13 +81,13 @@ def fit(
     held_out = Scored(*(column[scored.is_held_out] for column in scored))
     probabilities = likelihood.probabilities(held_out.terms @ weights + model.bias)
     is_right = (likelihood.decisions(probabilities) == held_out.targets).all(1)
-    near = held_out.closeness
-    if len(near) < FOLDS:  # too few to say what is familiar
-        near = torch.cat([near, closeness(data.unlabelled, fitter.class_means)])
+    similarity = held_out.closeness
+    if len(similarity) < FOLDS:  # too few to say what is familiar
+        similarity = torch.cat([similarity, closeness(data.unlabelled, fitter.class_means)])
     confidence = likelihood.confidence(probabilities)
     true_probabilities = probabilities.where(held_out.targets > 0, -1)
     return model, HeldOut(
-        fitter.class_means, near, confidence, is_right.double(), true_probabilities
+        fitter.class_means, similarity, confidence, is_right.double(), true_probabilities
     )
 
 
@@ -118,7 +118,7 @@ class _TermFitter:
             else:
                 self.fit_all()
             scored = self.score(data.texts.select(fold), data.targets[fold])
-            # A group of near-duplicates is one piece of evidence.
+            # A group of similarity-duplicates is one piece of evidence.
             sample_weight = (data.sample_weight / data.groups.bincount()[data.groups])[fold]
             is_held_out &= data.groups[fold] == fold
             yield scored._replace(sample_weight=sample_weight, is_held_out=is_held_out)
@@ -134,12 +134,12 @@ class _TermFitter:
             from_highlights = torch.zeros_like(sentence)
             from_highlights[:, has_highlights] = matches[:, classes:]
             terms.append(torch.stack([from_highlights, matches[:, :classes], sentence], dim=-1))
-        near = closeness(sentence_vectors(texts), self.class_means)
-        ones = torch.ones_like(near)
-        return Scored(torch.cat(terms), targets, ones, near, is_held_out=ones.bool())
+        similarity = closeness(sentence_vectors(texts), self.class_means)
+        ones = torch.ones_like(similarity)
+        return Scored(torch.cat(terms), targets, ones, similarity, is_held_out=ones.bool())
 
     def score_descriptions(self) -> Scored:
-        """Each stands in for a text of its class, and counts less the more real ones there are.
+        """Each acts as a text of its class, with a weight that falls as real texts are added.
 
         A real text would match the description less well than it matches itself.
         """
@@ -149,8 +149,8 @@ class _TermFitter:
         usual = scored.terms.mean((0, 1) if self.data.likelihood.multilabel else 0)
         labels = self.data.targets.sum(0)[described]
         return scored._replace(
-            terms=LIKENESS * (scored.terms - usual),
-            sample_weight=DESCRIPTIONS_WORTH / len(described) / labels.clamp(min=1),
+            terms=DESCRIPTION_MATCH * (scored.terms - usual),
+            sample_weight=DESCRIPTIONS_WEIGHT / len(described) / labels.clamp(min=1),
             is_held_out=~scored.is_held_out,
         )
 
@@ -175,7 +175,7 @@ class _TermFitter:
 
 
 def _folds(data: TrainingSet, is_highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Stratified folds that keep near-duplicates together, and the texts that always train.
+    """Stratified folds that keep similarity-duplicates together, and the texts that always train.
 
     A text always trains if it is its class's only example, or its only highlighted one.
     """
@@ -198,14 +198,14 @@ def _folds(data: TrainingSet, is_highlighted: Tensor) -> tuple[list[Tensor], Ten
 
 
 def _prior_weights(concepts: ConceptFitter) -> Tensor:
-    """The highlights lead once half of the classes have them, in half of their texts."""
+    """Highlights get their full weight once half the classes have them in half their texts."""
     data, has_highlights = concepts.data, concepts.has_highlights
     texts = data.targets[:, has_highlights].sum().clamp(min=1)
     share_of_texts = ((concepts.highlight_counts > 0).sum() / texts).item()
     share_of_classes = has_highlights.double().mean().item()
     lead = min(1, 2 * share_of_texts) * min(1, 2 * share_of_classes)
-    lead *= data.targets.any(0).double().mean().item()  # they can't speak for a class without texts
-    if data.is_given_word.any():  # they are meant, however few
+    lead *= data.targets.any(0).double().mean().item()  # they say nothing about an unlabelled class
+    if data.is_given_word.any():  # the user chose them, so even a few are trusted
         lead = max(lead, 0.5)
     side = concepts.settings.side_weight
     with_highlights, without = torch.tensor([[1, side / 2, side], WITHOUT_HIGHLIGHTS]).double()

@@ -1,4 +1,4 @@
-"""From logits to probabilities and decisions: for one label a text, or for several."""
+"""From logits to probabilities and decisions: for single-label and multilabel data."""
 
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 
 class Softmax:
-    """A text has exactly one class. All tensors are texts × classes, or have a value a text."""
+    """A text has exactly one class. All tensors are texts × classes, or have one value per text."""
 
     multilabel: ClassVar[bool] = False
 
@@ -63,6 +63,6 @@ def likelihood_for(multilabel: bool) -> Likelihood:
 
 
 def base_rate_logit(targets: Tensor, sample_weight: Tensor) -> Tensor:
-    """Of a yes, over all texts and classes. With several labels, most answers are no."""
+    """Of a yes, over all texts and classes. In multilabel data, most answers are no."""
     share = (sample_weight @ targets).mean() / sample_weight.sum()
     return share.clamp(1e-3, 1 - 1e-3).logit()

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.classifier.plus.settings import HEADROOM, LONG_TEXT
 from parcus.models.base import TextModel
 from parcus.models.texts import Texts
 
+HEADROOM = 1.5  # a match counts up to this far above the knee, so that no word decides alone
+LONG_TEXT = 4  # times the usual length. Beyond it the gate sharpens, to keep one sentence visible
 BLOCK_TOKENS = 4096
 TOKENS_AT_ONCE = 512  # so that a book is never held in float64
 
-AddUp = Callable[[Tensor], Tensor]  # from a row a token to a row a text
+AddUp = Callable[[Tensor], Tensor]  # from one row per token to one row per text
 
 
 class ParcusPlus(TextModel):
@@ -66,36 +67,36 @@ class ParcusPlus(TextModel):
         length = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
         return (centred @ self.prototypes.T / length - self.resting).where(has_vector(x), 0)
 
-    def gated(self, matches: Tensor, owners: Tensor, lengths: Tensor, add_up: AddUp) -> Tensor:
+    def gated(self, matches: Tensor, text_index: Tensor, lengths: Tensor, add_up: AddUp) -> Tensor:
         """Each token's part of each concept's pooled match, for the first concepts or all."""
         # Below the knee this is the paper's exponential gate, and so pools to a soft maximum.
-        # Above it the gate levels off, so that one word doesn't outvote a long text.
-        # In a text far longer than the training texts it is sharper, lest the evidence drown.
+        # Above it the gate levels off, so that one word doesn't outweigh a long text.
+        # In a text far longer than the training texts it is sharper, or the evidence would be lost.
         excess = (lengths / (LONG_TEXT * self.usual_length)).clamp(min=1).log()
-        sharpness = (self.sharpness * (1 + excess / 2)).to(matches.dtype)[owners, None]
+        sharpness = (self.sharpness * (1 + excess / 2)).to(matches.dtype)[text_index, None]
         knee = self.knee[: matches.shape[1]].to(matches.dtype)
         gates = 1 / (1 + (sharpness * (knee - matches)).clamp(max=_steepest(matches)).exp())
-        return matches.minimum(knee + HEADROOM) * gates / add_up(gates)[owners]
+        return matches.minimum(knee + HEADROOM) * gates / add_up(gates)[text_index]
 
     def sentence_parts(
-        self, products: Tensor, totals: Tensor, owners: Tensor, lengths: Tensor
+        self, products: Tensor, totals: Tensor, text_index: Tensor, lengths: Tensor
     ) -> Tensor:
         """Each token's part of the sentence term, from its `products` with the directions."""
         norms = totals.norm(dim=1, keepdim=True).clamp(min=1e-12)
         distances = (totals / norms - self.sentence_centre).norm(dim=1, keepdim=True)
-        centring = self.sentence @ self.sentence_centre / lengths[owners, None]
+        centring = self.sentence @ self.sentence_centre / lengths[text_index, None]
         scale = distances.clamp(min=1e-6) ** self.rescales
-        return (products / norms[owners] - centring) / scale[owners]
+        return (products / norms[text_index] - centring) / scale[text_index]
 
     def terms(self, texts: Texts) -> tuple[Tensor, Tensor]:
         """Each token's part of each concept's match, and of each class's sentence term."""
         matches, products = [], []
         totals = self.centre.new_zeros(len(texts), texts.dimensions)
-        for owners, x in pieces(texts):
+        for text_index, x in pieces(texts):
             matches.append(self.matches(x))
             products.append(x @ self.sentence.T)
-            totals.index_add_(0, owners, x)
-        where = (texts.owners, texts.lengths)
+            totals.index_add_(0, text_index, x)
+        where = (texts.text_index, texts.lengths)
         concepts = self.gated(torch.cat(matches), *where, partial(sums, texts))
         return concepts, self.sentence_parts(torch.cat(products), totals, *where)
 
@@ -105,9 +106,9 @@ class ParcusPlus(TextModel):
 
     def contributions_alone(self, x: Tensor) -> Tensor:
         """The same for one text's vectors, in steps that an exported graph can take."""
-        owners = torch.zeros_like(x[:, 0], dtype=torch.long)
+        text_index = torch.zeros_like(x[:, 0], dtype=torch.long)
         add_up = partial(torch.sum, dim=0, keepdim=True)
-        where = (owners, add_up(torch.ones_like(x[:, 0])))
+        where = (text_index, add_up(torch.ones_like(x[:, 0])))
         concepts = self.gated(self.matches(x), *where, add_up)
         return concepts @ self.weights + self.sentence_parts(x @ self.sentence.T, add_up(x), *where)
 
@@ -126,20 +127,22 @@ class ParcusPlus(TextModel):
 
 def sums(texts: Texts, values: Tensor) -> Tensor:
     """As `Texts.sum`, but adding in token order, whatever else is in the batch."""
-    return values.new_zeros(len(texts), values.shape[1]).index_add(0, texts.owners, values)
+    return values.new_zeros(len(texts), values.shape[1]).index_add(0, texts.text_index, values)
 
 
 def pieces(texts: Texts) -> Iterator[tuple[Tensor, Tensor]]:
     """A few tokens at a time: their texts, and their vectors in float64."""
-    parts = zip(texts.owners.split(TOKENS_AT_ONCE), texts.rows.split(TOKENS_AT_ONCE), strict=True)
-    return ((owners, texts.table.index_select(0, rows).double()) for owners, rows in parts)
+    parts = zip(
+        texts.text_index.split(TOKENS_AT_ONCE), texts.rows.split(TOKENS_AT_ONCE), strict=True
+    )
+    return ((text_index, texts.table.index_select(0, rows).double()) for text_index, rows in parts)
 
 
 def sentence_vectors(texts: Texts) -> Tensor:
     """Each text's mean token, at unit length."""
     totals = torch.zeros(len(texts), texts.dimensions, dtype=torch.float64)
-    for owners, x in pieces(texts):
-        totals.index_add_(0, owners, x)
+    for text_index, x in pieces(texts):
+        totals.index_add_(0, text_index, x)
     return F.normalize(totals)
 
 

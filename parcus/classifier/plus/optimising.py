@@ -11,7 +11,7 @@ from parcus.classifier.plus.training_set import TrainingSet
 
 
 def whitener(covariance: Tensor, shrinkage: float) -> Tensor:
-    """W with W Wᵀ = (Σ + λI)⁻¹: it turns down the directions in which everything varies."""
+    """W with W Wᵀ = (Σ + λI)⁻¹: it shrinks the directions in which everything varies."""
     identity = torch.eye(len(covariance), dtype=covariance.dtype)
     added = (shrinkage * covariance.diagonal().mean()).clamp(min=1e-9)
     upper = torch.linalg.cholesky(covariance + added * identity, upper=True)

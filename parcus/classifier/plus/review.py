@@ -77,8 +77,8 @@ class HeldOut(NamedTuple):
     def watches(self, recall: Mapping[int, float]) -> list[Watch]:
         """For each class in `recall` and each rare class, the highest threshold with that recall.
 
-        If the held-out texts show it at none, the threshold catches all of them, and also every
-        text that is likelier to have the class than the average text is.
+        If the held-out texts show it at none, the threshold is half of their lowest probability, or
+        of the class's share. Without that margin, validation texts missed the default recall.
         """
         truth = self.true_probabilities >= 0
         shares = (truth.sum(0) + 1) / (len(truth) + 2)
@@ -95,7 +95,7 @@ class HeldOut(NamedTuple):
             if len(enough := np.flatnonzero(shown >= target)):
                 watches.append(Watch(column, own[enough[0]].item(), target, shown[enough[0]]))
             else:
-                lowest = min([shares[column].item(), *own.tolist()])
+                lowest = min([shares[column].item(), *own.tolist()]) / 2
                 watches.append(Watch(column, lowest, target, shown.max(initial=0)))
         return watches
 

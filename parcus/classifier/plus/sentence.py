@@ -7,15 +7,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from parcus.classifier.plus.optimising import refine, whitener
-from parcus.classifier.plus.settings import (
-    EVENNESS_POWER,
-    PSEUDO_LABEL_SCALE,
-    ROUNDS,
-    SENTENCE_DEVIATION,
-    SENTENCE_SCALE,
-    PlusSettings,
-)
+from parcus.classifier.plus.settings import PlusSettings
 from parcus.classifier.plus.training_set import TrainingSet
+
+# In `refine`: the logits per unit of this term, and the prior's standard deviation.
+SENTENCE_SCALE, SENTENCE_DEVIATION = 8.0, 0.4
+ROUNDS = 6  # of pseudo-labelling: after this many, the labels hardly change
+PSEUDO_LABEL_SCALE = 20.0  # logits for each unit of cosine
+EVENNESS_POWER = 4  # so that a pool of 60:40 keeps 40% of its weight, and one of 90:10 none
 
 
 class SentenceTerm(NamedTuple):
@@ -42,14 +41,14 @@ def fit_sentence(
         return F.normalize((sentences - centre) @ white)
 
     unlabelled = data.unlabelled
-    room = settings.unlabelled_weight * (targets.sum(0) + description_weight)
-    pseudo_labels = unlabelled.new_zeros(len(unlabelled), len(room))
+    capacity = settings.unlabelled_weight * (targets.sum(0) + description_weight)
+    pseudo_labels = unlabelled.new_zeros(len(unlabelled), len(capacity))
     for _ in range(ROUNDS if len(unlabelled) else 0):
         candidates = whitened(unlabelled)
         directions = (
             targets.T @ whitened(data.sentences) + descriptions + pseudo_labels.T @ candidates
         )
-        pseudo_labels = _pseudo_labels(candidates @ F.normalize(directions).T, room)
+        pseudo_labels = _pseudo_labels(candidates @ F.normalize(directions).T, capacity)
         weights = pseudo_labels.mean(1)
         centre = (total + weights @ unlabelled) / (count + weights.sum())
     start = F.normalize(
@@ -72,18 +71,18 @@ def fit_sentence(
     return SentenceTerm(centre, directions @ white.T, F.normalize(class_totals))
 
 
-def _pseudo_labels(cosines: Tensor, room: Tensor) -> Tensor:
-    """Soft labels, texts × classes, that add up to each class's `room` at most.
+def _pseudo_labels(cosines: Tensor, capacity: Tensor) -> Tensor:
+    """Soft labels, texts × classes, that add up to each class's `capacity` at most.
 
-    Where one class takes most of the texts, the others would get its fringes, and grow at its
-    cost. So the room shrinks with the evenness of the predicted classes.
+    Where one class takes most of the texts, the others would get its outliers, and grow at its
+    cost. So the capacity shrinks with the evenness of the predicted classes.
     """
     texts, classes = cosines.shape
     largest_share = cosines.argmax(1).bincount().max() / texts
     evenness = (1 - largest_share) / (1 - 1 / max(classes, 2))
     soft_labels = (PSEUDO_LABEL_SCALE * cosines).softmax(1)
-    room = room * evenness**EVENNESS_POWER
-    return soft_labels * (room / soft_labels.sum(0).clamp(min=1e-9)).clamp(max=1)
+    capacity = capacity * evenness**EVENNESS_POWER
+    return soft_labels * (capacity / soft_labels.sum(0).clamp(min=1e-9)).clamp(max=1)
 
 
 def _whitener(

@@ -10,8 +10,11 @@ from torch.nn import functional as F
 
 from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
 from parcus.classifier.plus.model import sentence_vectors
-from parcus.classifier.plus.settings import SHORT_TEXT, TELLING_GAP, WHOLE_TEXT
 from parcus.models.texts import Texts
+
+WHOLE_TEXT = 0.8  # a highlight on more of a text than this says no more than its label,
+SHORT_TEXT = 4  # unless the text has at most this many tokens
+TRUSTED_GAP = 0.8  # standard deviations by which a fully trusted description separates its texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class TrainingSet:
     sample_weight: Tensor  # within a text's class
     highlights: Tensor  # tokens × classes
     is_given_word: Tensor  # such a "text" is one word that a user gave for a class
-    descriptions: Texts  # a text a class, without tokens where there is none
+    descriptions: Texts  # one text per class, without tokens where there is none
     unlabelled: Tensor  # their `sentence_vectors`
     groups: Tensor  # for each text, the index of the first of its near-duplicates
 
@@ -37,7 +40,7 @@ class TrainingSet:
             targets=targets.double(),
             likelihood=likelihood_for(multilabel),
             sample_weight=torch.ones(len(texts)).double(),
-            highlights=(texts.highlighted > 0)[:, None] & targets.bool()[texts.owners],
+            highlights=(texts.highlighted > 0)[:, None] & targets.bool()[texts.text_index],
             is_given_word=torch.zeros(len(texts), dtype=torch.bool),
             descriptions=Texts.pack([no_tokens] * targets.shape[1]),
             unlabelled=no_tokens.double(),
@@ -68,14 +71,14 @@ class TrainingSet:
         """Tokens × classes. None in a class whose highlights mostly cover whole texts."""
         texts, is_given_word = self.texts, self.is_given_word[:, None]
         counts = torch.zeros(self.targets.shape).index_add_(
-            0, texts.owners, self.highlights.float()
+            0, texts.text_index, self.highlights.float()
         )
         share = counts / texts.lengths.clamp(min=1)[:, None]
         is_whole = (share > WHOLE_TEXT) & ~is_given_word
         is_partial = (share > 0) & ~is_whole
         is_selective = is_partial.sum(0) >= is_whole.sum(0)
         is_usable = is_selective & (~is_whole | (texts.lengths <= SHORT_TEXT)[:, None])
-        return self.highlights & (is_usable | is_given_word)[texts.owners]
+        return self.highlights & (is_usable | is_given_word)[texts.text_index]
 
     def description_trust(self, sample_weight: Tensor) -> Tensor:
         """From 0 to 1 for each class: how well its description picks out its labelled texts."""
@@ -88,8 +91,8 @@ class TrainingSet:
         scores = (scores - scores.mean(0)) / scores.std(0).clamp(min=1e-9)
         gaps = (targets * scores).sum(0) * (1 / inside.clamp(min=1) + 1 / outside.clamp(min=1))
         sizes = inside.where(is_testable, 0)
-        # Until the labels speak, a description is taken as telling, and as good as the others.
-        usual_gap = ((sizes @ gaps + 2 * TELLING_GAP) / (sizes.sum() + 2)).clamp(min=1e-9)
+        # Without labels, a description is assumed to be informative, like all the others.
+        usual_gap = ((sizes @ gaps + 2 * TRUSTED_GAP) / (sizes.sum() + 2)).clamp(min=1e-9)
         relative_gaps = (sizes * gaps / usual_gap + 1) / (sizes + 1)
-        trust = (usual_gap / TELLING_GAP).clamp(max=1) ** 2 * relative_gaps.clamp(0, 1)
+        trust = (usual_gap / TRUSTED_GAP).clamp(max=1) ** 2 * relative_gaps.clamp(0, 1)
         return trust.where(self.is_described, 0)

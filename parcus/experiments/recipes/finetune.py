@@ -84,7 +84,7 @@ class FineTune(Recipe):
         return []
 
     def probe(self, trial: Trial) -> Outcome:
-        """At the real rates, so few steps would hardly move a weight."""
+        """At the real learning rates, these few steps would hardly move a weight."""
         rates = tuple(300 * rate for rate in self.learning_rates[:2])
         return replace(self, learning_rates=rates, epochs=(1,)).run(trial)
 

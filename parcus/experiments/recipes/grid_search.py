@@ -47,7 +47,7 @@ class GridSearch(Recipe):
         return configs[:1] + configs[1:][-1:] if self.ends_only else configs
 
     def probe(self, trial: Trial) -> Outcome:
-        """A few large steps. The rates' sum stands in for the schedule of the full run."""
+        """A few large steps. The rates' sum represents the schedule of the full run."""
         epochs = (1, 2) if len(self.grid["epochs"]) > 1 else (2,)
         brief = self.vary(epochs=epochs, learning_rate=(0.03,))
         outcome = replace(brief, batch_size=12, ends_only=True).run(trial)
@@ -99,8 +99,8 @@ class GridSearch(Recipe):
         train = trial.texts(trial.parts.train)
         marks = train.highlighted.clone()
         if self.highlights == "half":  # every second highlighted text loses its highlights
-            highlighted_texts = train.owners[marks > 0].unique()
-            marks[torch.isin(train.owners, highlighted_texts[::2])] = 0
+            highlighted_texts = train.text_index[marks > 0].unique()
+            marks[torch.isin(train.text_index, highlighted_texts[::2])] = 0
         if self.highlights == "false":  # as many in each text, on tokens picked at random
             generator = torch.Generator().manual_seed(trial.seed)
             by_text = marks.split(train.lengths.tolist())

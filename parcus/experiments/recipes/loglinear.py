@@ -95,7 +95,7 @@ def _maximise(objective: Callable[[Tensor], Tensor], start: Tensor, steps: int) 
 
 
 class Classifier(NamedTuple):
-    theta: Tensor  # a weight a word, then the bias
+    theta: Tensor  # one weight per word, then the bias
 
     def decision_function(self, presence: csr_matrix) -> NDArray[np.float64]:
         return presence @ self.theta[:-1].numpy() + self.theta[-1].item()
@@ -156,6 +156,6 @@ class LogLinear(Recipe):
         is_transition = torch.arange(10) >= 2
         phi = (~is_transition).double()
         for turn in range(self.rounds if c and len(words.ids) else 0):
-            # The first θ knows too little to say what a highlight means, so relevance waits at 1.
+            # The first θ knows too little to say what a highlight means, so relevance stays at 1.
             theta, phi = alternate(theta, phi, free=is_transition | (turn > 0))
         return Classifier(theta)

@@ -85,7 +85,7 @@ class FilterNgrams(GridSearch):
         with torch.no_grad():
             blocks = (block for _, block in test.blocks(BLOCK_TOKENS))
             responses = torch.cat([model.activations(block) for block in blocks])
-        text_ends = (test.starts + test.lengths)[test.owners]
+        text_ends = (test.starts + test.lengths)[test.text_index]
         tokens_left = text_ends - torch.arange(len(test.ids))
         pulls = _rounded(model.linear.weight[-1] - model.linear.weight[0])
         filters: list[dict[str, object]] = []

@@ -1,4 +1,4 @@
-"""The benchmarks as data comes: classes of unequal size, and labels drawn at random."""
+"""The benchmarks with realistic sampling: classes of unequal size, and labels drawn at random."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def weights_as_in_pool(examples: Sequence[Example], pool: Sequence[Example]) -> 
 
 
 def _unequal(source: Benchmark, shares: Sequence[float] = ()) -> Unequal:
-    """Without `shares`, the natural ones. Otherwise so many classes, the most numerous first."""
+    """Without `shares`, the natural ones. Otherwise that many classes, the most numerous first."""
 
     @cache
     def kept_classes() -> list[int]:

@@ -79,7 +79,7 @@ class BatchedStack(Stack):
 
     @cached_property
     def _optimiser(self) -> torch.optim.Adam:
-        """A parameter group a model, of views into the stacked weights."""
+        """One parameter group per model, of views into the stacked weights."""
         groups = [
             {"params": [stacked.detach()[index] for stacked in self.parameters.values()]}
             for index in range(len(self._models))

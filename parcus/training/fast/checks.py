@@ -1,4 +1,4 @@
-"""Checks a fast path against the modules in hand, so that any change to a model takes effect."""
+"""Checks a fast path against the actual modules, so that any change to a model takes effect."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ REAL_TOKENS = 512  # taken from the longest real text
 OUTPUT_TOLERANCE = 3e-4  # relative, for logits and losses
 MOVE_TOLERANCE = 2e-2  # relative; Adam magnifies the rounding of a gradient near zero
 
-# The path that gave way to each class, so that each change to a model is announced once.
+# The path that failed for each class, so that each change to a model is announced once.
 _announced: dict[type[TextModel], type[Stack]] = {}
 
 
@@ -41,7 +41,7 @@ def trains_alike(
 
     def compare() -> bool:
         stack = path(models, device)
-        stack.block_tokens = 1  # a text a block, in case a model looks at the rest of its batch
+        stack.block_tokens = 1  # one text per block, in case a model looks at the rest of its batch
         checkpoints, losses = stack.train([config] * len(models), texts, labels, schedule, [2])
         logits = path(models, device).logits(texts)
         for index, start in enumerate(models):
@@ -57,7 +57,7 @@ def trains_alike(
 
     model_class = type(models[0])
     agrees = _agrees(path, model_class, device, compare)
-    if agrees and _announced.get(model_class) is path:  # the change was taken back
+    if agrees and _announced.get(model_class) is path:  # the change was undone
         del _announced[model_class]
     return agrees
 
@@ -90,7 +90,7 @@ def _agrees(
     if model_class not in _announced:
         _announced[model_class] = path
         message = (
-            f"The fast path {cause} {model_class.__name__} as it stands, so it gives way. "
+            f"The fast path {cause} {model_class.__name__} in its current form, so it isn't used. "
             "The model runs as written, more slowly."
         )
         warnings.warn(message, SlowPathWarning, stacklevel=1)

@@ -1,4 +1,4 @@
-"""Many PARCUS models as one, on a CPU: two matrix products a step, and compiled loops between.
+"""Many PARCUS models as one, on a CPU: two matrix products per step, and compiled loops.
 
 This is the equations of `models/parcus.py` written a second time, for speed.
 """
@@ -120,7 +120,7 @@ class FusedStack(Stack):
             tokens = slice(bounds[first], bounds[last])
             x, exponents, powers = self._buffers(tokens.stop - tokens.start)
             kernels.gather(table, rows[tokens], x.numpy())
-            # Threads share this product better than its transpose, by more than turning it costs.
+            # This product parallelises better than its transpose, which pays for transposing it.
             torch.mm(x, scaled_p.T, out=exponents)
             kernels.transpose(exponents.exp_().numpy(), powers.numpy())
             logits.append(np.empty((len(self._models), last - first, classes), np.float32))

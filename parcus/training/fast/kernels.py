@@ -178,7 +178,7 @@ def unscale_gradient(p: Array, lengths: Array, grad: Array) -> None:
 
 @parallel
 def adam(x: Array, grad: Array, mean: Array, square: Array, rate: Array, l2: Array, t: int) -> None:
-    """Step t of Adam with coupled weight decay; `rate` and `l2` are given a row."""
+    """Step t of Adam with coupled weight decay; `rate` and `l2` are given per row."""
     correction_1, correction_2 = 1 - BETA_1**t, f32(1 / np.sqrt(1 - BETA_2**t))
     for k in prange(len(x)):
         row, g, m, v = x[k], grad[k], mean[k], square[k]

@@ -15,7 +15,7 @@ from parcus.training.plain import Schedule
 
 
 class Stack(ABC):
-    block_tokens: int  # a batch goes through in blocks of about so many tokens
+    block_tokens: int  # a batch goes through in blocks of about this many tokens
 
     def __init__(self, models: Sequence[TextModel], device: torch.device) -> None:
         self.device = device
@@ -42,7 +42,7 @@ class Stack(ABC):
 
     @abstractmethod
     def update(self, rates: Tensor, l2: Tensor) -> None:
-        """Adam's step, with a rate and a weight decay a model."""
+        """Adam's step, with a rate and a weight decay per model."""
 
     @abstractmethod
     def logits(self, texts: Texts) -> Tensor:

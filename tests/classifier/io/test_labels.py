@@ -1,4 +1,4 @@
-"""Several labels a text."""
+"""Multilabel data."""
 
 import json
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
-LINE_BYTES = 16_000_000  # room for a text of a million escaped characters
+LINE_BYTES = 16_000_000  # enough for a text of a million escaped characters
 
 
 def arrivals(stream: BinaryIO) -> Iterator[list[tuple[int, bytes]]]:

@@ -97,7 +97,7 @@ def checksum(path: Path) -> int:
 
 
 def _checked_settings(folder: Path) -> dict[str, Any]:
-    advice = "Copy the whole folder again, or export anew."
+    advice = "Copy the whole folder again, or export again."
     try:
         settings = json.loads((folder / INDEX).read_bytes())
         version, checksums = settings["format"], settings["checksums"]
@@ -113,7 +113,7 @@ def _checked_settings(folder: Path) -> dict[str, Any]:
 
 def _session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # whole batches side by side are quicker than shared ones
+    options.intra_op_num_threads = 1  # whole batches in parallel are quicker than shared ones
     options.enable_mem_pattern = False  # it would keep a plan for every shape
     options.log_severity_level = 3
     # That fused step is slower than its parts.

@@ -64,7 +64,7 @@ def _offsets(text: str, tokens: tuple[str | None, ...]) -> list[tuple[int, int]]
     origins = [index for index, piece in enumerate(pieces) for _ in piece] + [len(text)]
     offsets: list[tuple[int, int]] = []
     position, waiting = 0, 0  # tokens without letters wait for the next one that has some
-    for letters in (*tokens, "\0"):  # no folded text holds the last, so it stands at the end
+    for letters in (*tokens, "\0"):  # no folded text holds the last, so it marks the end
         if not letters:
             waiting += 1
             continue

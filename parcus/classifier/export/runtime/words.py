@@ -1,4 +1,4 @@
-"""The way from tokens' shares to words' shares."""
+"""From tokens' shares to words' shares."""
 
 import unicodedata
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""The exports of annotation tools, a file a tool."""
+"""The exports of annotation tools, with one module per tool."""

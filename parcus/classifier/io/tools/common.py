@@ -21,7 +21,7 @@ def vote(
     log: Log,
     unit: str = "code-points",
 ) -> Vote:
-    """One person's answer in the row in hand, without what the user asked us to leave out."""
+    """One person's answer in the current row, without what the user asked us to leave out."""
     label = None if options.columns.label is False else as_label(label)
     marks = [] if options.columns.highlights is False else marks
     spans = locate(text, marks, options.offsets or unit, log)

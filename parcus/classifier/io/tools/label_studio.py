@@ -1,4 +1,4 @@
-"""Label Studio: whole tasks (JSON), or a flat row an annotation (JSON-MIN and CSV)."""
+"""Label Studio: whole tasks (JSON), or one flat row per annotation (JSON-MIN and CSV)."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""An explanation's words, as the grammar's terminals. Unknown words are passed over."""
+"""An explanation's words, as the grammar's terminals. Unknown words are ignored."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The filters that keep at most one rule an explanation, and the model that weighs their votes."""
+"""The filters that keep at most one rule per explanation, and the model that weighs their votes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from parcus.experiments.recipes.babble.grammar import parse
 
 Fired = NDArray[np.bool_]  # candidates × rules
 FIRST_RECALL = 0.25  # the share of the positives that a rule is first taken to find
-PRIOR_VOTES = 10  # the first guess at a rule's precision counts as so many votes
+PRIOR_VOTES = 10  # the first guess at a rule's precision counts as this many votes
 
 
 class Rule(NamedTuple):
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
 def learn_rules(
     explanations: Sequence[CrowdExplanation], pool: Sequence[Candidate]
 ) -> tuple[list[Rule], Counter[str]]:
-    """The rules, and how many explanations came how far."""
+    """The rules, and the number of explanations that passed each filter."""
     rules: list[Rule] = []
     reached: Counter[str] = Counter()
     seen_rules, seen_votes = set(), set()
