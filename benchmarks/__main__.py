@@ -4,7 +4,7 @@ import argparse
 
 import pandas as pd
 
-from benchmarks import classifier, export, pipeline, step
+from benchmarks import classifier, commands, export, pipeline, step
 from benchmarks.timing import processor
 from parcus._utils.files import write_atomically
 from parcus._utils.project import results_folder
@@ -15,6 +15,7 @@ RESOURCES = {
         *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
         *(classifier.fitting, classifier.refitting, classifier.prediction),
         *(classifier.against_setfit, classifier.many_classes, classifier.book),
+        commands.commands,
         *(export.exported, export.int8_accuracy),
     )
 }

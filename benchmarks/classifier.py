@@ -65,7 +65,7 @@ def against_setfit() -> Iterator[Measure]:
     theirs = time.perf_counter() - start
     steps = math.ceil(2 * SetFitForManyClasses.iterations * len(train) / BATCH_PAIRS)
     reference = f"the first 100 of SetFit's {steps} steps"
-    yield Measure("fitting Banking77, 5 a class", "s", ours["ours"], reference, theirs)
+    yield Measure("fitting Banking77, 5 per class", "s", ours["ours"], reference, theirs)
 
 
 def many_classes() -> Iterator[Measure]:

@@ -76,7 +76,7 @@ def _measures(name: str) -> pd.DataFrame:
 def _resources() -> str:
     titles = {
         "fitting 24 tweets": "Fitting 24 tweets",
-        "fitting Banking77, 5 a class": "Fitting 77 classes, five texts each",
+        "fitting Banking77, 5 per class": "Fitting 77 classes, five texts each",
         "fitting 150 classes, 1500 labelled and 10000 unlabelled texts": "Fitting 150 classes, "
         "with 1,500 labelled and 10,000 unlabelled texts",
         "peak memory of that fit": "Peak memory of that fit",
