@@ -171,7 +171,7 @@ def test_your_own_data_as_a_batch_job(tmp_path):
     (tmp_path / "new.csv").write_text("Nr;Comment\n01;=Rude and cold\n02;\n03;Wonderful food\n")
     done = papermill(10, tmp_path, train_file="mine.csv", predict_file="new.csv", output_dir="out")
     assert done.returncode == 0, done.stderr
-    table = pd.read_csv(tmp_path / "out/predictions.csv", dtype=str, keep_default_na=False)
+    table = pd.read_csv(tmp_path / "out/predictions.csv", sep=";", dtype=str, keep_default_na=False)
     assert table[["Nr", "Comment", "predicted_class"]].to_numpy().tolist() == [
         ["01", "'=Rude and cold", "<script>"],
         ["02", "", ""],

@@ -131,7 +131,8 @@ def build(root: Path, site: Path, repository: str = "") -> int:
         if code := build_main(list(map(str, [*options, source, html]))):
             return code
         vega = vl_convert.javascript_bundle(vl_version="5.21")
-        (html / "_static/vega.js").write_text(vega, "utf-8")
+        # In a function of its own, because its top-level names would clash with Sphinx's.
+        (html / "_static/vega.js").write_text(f"(() => {{{vega}\n}})();", "utf-8")
         command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", html, root]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         if broken := broken_links(html):

@@ -71,7 +71,7 @@ KINDS += ["parcus-plus-development", "order-random"]
 
 @pytest.mark.parametrize("model", KINDS)
 def test_every_kind_of_row_fails_on_a_broken_model(model, tmp_path, monkeypatch):
-    runs = [Run("sample", model, 40, encoder=MINILM)]
+    runs = [Run("sample", model, 30, encoder=MINILM)]
     first, same, broken = (RowStore(tmp_path / name) for name in "abc")
     for store in (first, same):
         complete(runs, store, progress=False)

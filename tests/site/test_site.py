@@ -28,16 +28,17 @@ def site(tmp_path_factory):
 
 @pytest.fixture
 def visit(browser, site):
-    outside = []
+    outside, script_errors = [], []
 
     def visit(name, width=PHONE, scheme="light"):
         tab = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
         tab.route(re.compile("^https?:"), lambda route: outside.append(route) or route.abort())
+        tab.on("pageerror", lambda error: script_errors.append(error))
         tab.goto((site / f"{name}.html").as_uri())
         return tab
 
     yield visit
-    assert not outside
+    assert not outside and not script_errors
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -102,7 +103,7 @@ def test_each_notebook_ends_with_a_link_to_the_sites_next_page(visit, site):
     tab = visit("index", DESK)
     for page in [site / "index.html", *site.glob("[01]*.html")]:
         tab.goto(page.as_uri())
-        link = tab.locator("article p", has_text=re.compile("^Next")).get_by_role("link")
+        link = tab.locator("article p", has_text=re.compile("^Next:")).get_by_role("link")
         assert link.get_attribute("href") == tab.locator("a.next-page").get_attribute("href")
 
 

@@ -103,7 +103,8 @@ class CrossValidation:
         held_out, others = self._held_out()
         everything = np.ones(len(self.truth), bool)
         final = self._answers(everything, self.file.unlabelled, final_model)
-        evaluation, is_scored = summarise(self.file, self.format, held_out, others, final, True)
+        is_right = self._right_in_order(held_out)
+        evaluation, is_scored = summarise(self.file, self.format, held_out, others, final, is_right)
         points = {}
         if curve and is_scored.any() and not evaluation.withheld:
             points = self._smaller_fits(is_scored)
@@ -129,6 +130,19 @@ class CrossValidation:
         ]
         answers = Answers.joined(parts).take(folds.argsort(kind="stable").argsort())
         return answers.take(slice(len(labelled))), answers.take(slice(len(labelled), None))
+
+    def _right_in_order(self, held_out: Answers) -> NDArray[np.bool_]:
+        """Which predictions are right, with the last third predicted from the earlier labels only.
+
+        Corrections that were added at the end show up best under a model that has none of them.
+        """
+        is_early = np.arange(len(self.truth)) < 2 * len(self.truth) / 3
+        is_known = self.truth[is_early].sum(0) >= self.truth.sum(0) / 4  # unlike in a sorted file
+        is_late = ~is_early & ~self.truth[:, ~is_known].any(1)
+        decisions = held_out.decisions.copy()
+        texts = [x.text for x, late in zip(self.file.labelled, is_late, strict=True) if late]
+        decisions[is_late] = self._answers(is_early, texts).decisions
+        return (decisions == self.truth).all(1)
 
     def _smaller_fits(self, is_scored: NDArray[np.bool_]) -> dict[int, tuple[float, ...]]:
         """By the number of labels. Each quarter, and then each half, predicts all the others."""

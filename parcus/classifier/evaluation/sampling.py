@@ -10,6 +10,7 @@ LEVEL = 0.01  # per test. A truly random sample fails one of the five in about 4
 PERMUTATIONS = 999
 MOST_TEXTS = 1000  # of each kind. More would add little power
 FEWEST_UNLABELLED = 10
+FEWEST_CORRECTIONS, MOSTLY = 5, 0.7
 
 
 class Texts(NamedTuple):
@@ -32,9 +33,8 @@ def doubt(
     labelled: Texts, truth: NDArray[np.bool_], is_right: NDArray[np.bool_], unlabelled: Texts
 ) -> Doubt | None:
     """Why the labelled texts are not a random sample, if the tests show that they aren't."""
-    classes = truth.argmax(1)
-    if _association(labelled.rows, ~is_right, strata=classes) < LEVEL:
-        return Doubt("the hard ones are together in the file, as added corrections would be", True)
+    if _errors_at_the_end(~is_right) < LEVEL:
+        return Doubt("the last ones are mostly predicted wrongly, as added corrections are", True)
     if len(unlabelled.rows) < FEWEST_UNLABELLED or len(labelled.rows) < 2:
         return None
     counts = truth.sum(0)
@@ -60,6 +60,18 @@ def doubt(
     if _difference(vectors, is_labelled) < LEVEL:
         return Doubt("their contents differ from those of the other texts", False)
     return None
+
+
+def _errors_at_the_end(is_wrong: NDArray[np.bool_]) -> float:
+    """The p-value of a scan for a last stretch that is mostly wrong, and more so than the rest."""
+    total = len(is_wrong)
+    errors = _permuted(is_wrong[::-1], np.zeros(total)).cumsum(1)[:, :-1]
+    lengths = np.arange(1, total)
+    excess = (errors - lengths * is_wrong.sum() / max(total, 1)) / np.sqrt(
+        lengths * (total - lengths)
+    )
+    is_candidate = (lengths >= FEWEST_CORRECTIONS) & (errors >= MOSTLY * lengths)
+    return _p_value((excess * is_candidate).max(1, initial=0))
 
 
 def _difference(features: NDArray[np.float64], is_first: NDArray[np.bool_]) -> float:

@@ -37,7 +37,7 @@ def evaluate_saved(
     for predictor in predictors:
         held_out = _answers(predictor, [example.text for example in file.labelled], format)
         others = _answers(predictor, file.unlabelled, format)
-        evaluation, is_scored_here = summarise(file, format, held_out, others, others, False)
+        evaluation, is_scored_here = summarise(file, format, held_out, others, others)
         evaluations.append(evaluation)
         decisions.append(held_out.decisions)
         is_scored &= is_scored_here

@@ -216,11 +216,15 @@ def summarise(
     held_out: Answers,  # for the labelled texts, from models that hadn't seen them
     others: Answers,  # for the unlabelled texts, from the same models
     final: Answers,  # for the unlabelled texts, from the model that will be used
-    is_cross_validated: bool,
+    is_right_in_order: NDArray[np.bool_] | None = None,  # see `CrossValidation`, which passes it
 ) -> tuple[Evaluation, NDArray[np.bool_]]:
     """Also returns which of the labelled texts were scored."""
     truth = format.indicators(example.label for example in file.labelled)
-    is_scored, doubt = _random_sample(file, truth, held_out, others)
+    is_cross_validated = is_right_in_order is not None
+    is_right = (
+        (truth == held_out.decisions).all(1) if is_right_in_order is None else is_right_in_order
+    )
+    is_scored, doubt = _random_sample(file, truth, is_right, held_out, others)
     sample = estimates.Sample.of(truth, held_out, is_scored, is_cross_validated)
     is_untested = ~sample.truth.any(0) | (is_cross_validated & (truth.sum(0) < 2))
     untested = [name for name, x in zip(format.classes, is_untested, strict=True) if x]
@@ -259,7 +263,11 @@ def summarise(
 
 
 def _random_sample(
-    file: File, truth: NDArray[np.bool_], held_out: Answers, others: Answers
+    file: File,
+    truth: NDArray[np.bool_],
+    is_right: NDArray[np.bool_],
+    held_out: Answers,
+    others: Answers,
 ) -> tuple[NDArray[np.bool_], sampling.Doubt | None]:
     """Which labelled texts can be scored, and any reason to doubt that they are a random sample."""
 
@@ -273,7 +281,6 @@ def _random_sample(
     if (is_random == is_scored).all():
         return is_scored, None
     labelled = for_sampling([example.text for example in file.labelled], held_out)
-    is_right = (truth == held_out.decisions).all(1)
     unlabelled = for_sampling(file.unlabelled, others)
     unlabelled = unlabelled.take(file.unlabelled_groups == np.arange(len(file.unlabelled)))
     doubt = sampling.doubt(

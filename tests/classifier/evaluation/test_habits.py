@@ -102,6 +102,14 @@ def test_the_sampling_tests_pass_random_samples_and_catch_the_others():
     assert doubted(first_rows, sort=True) >= 18 and doubted(with_corrections) >= 18
 
 
+def test_added_corrections_are_found(sample):
+    examples = [Example(x.text, x.label) for x in sample.train[:50]]
+    corrections = [Example(x.text, 1 - x.label) for x in sample.test[:12]]  # all predicted wrongly
+    classifier = ParcusClassifier(cache="memory")
+    assert "corrections" in evaluate(classifier, examples + corrections).withheld
+    assert not evaluate(classifier, sorted(examples, key=lambda example: example.label)).withheld
+
+
 def test_the_counts_intervals_hold_when_texts_repeat():
     random, covered = np.random.default_rng(0), []
     copies = np.maximum(1, 600 // np.arange(1, 301))

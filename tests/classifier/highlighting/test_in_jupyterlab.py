@@ -174,3 +174,17 @@ def test_notebook_10_trains_on_a_correction_from_the_widget(browser, lab, tmp_pa
     subprocess.run([sys.executable, "-c", snippet], cwd=tmp_path / "notebooks", check=True)
     page.get_by_role("link", name="the file formats").click()
     expect(page.get_by_role("tab", name="files.md")).to_be_visible()
+
+
+def test_the_models_interactive_figure_works_without_running_it(browser, lab, tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks/01_model.ipynb", 4)
+    notebook.cells = [cell for cell in notebook.cells if "vegalite" in str(cell.get("outputs"))]
+    nbformat.write(notebook, tmp_path / "figure.ipynb")
+    page = browser.new_page()
+    page.goto(lab("figure"))
+    picture = page.locator(".jp-OutputArea :is(canvas, svg.marks)")
+    expect(picture).to_be_visible()
+    before = picture.screenshot()
+    page.locator(".jp-OutputArea input[type=range]").first.press("Home")
+    page.wait_for_timeout(500)
+    assert picture.screenshot() != before
