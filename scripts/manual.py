@@ -80,6 +80,11 @@ def _resources() -> str:
         "fitting 150 classes, 1500 labelled and 10000 unlabelled texts": "Fitting 150 classes, "
         "with 1,500 labelled and 10,000 unlabelled texts",
         "peak memory of that fit": "Peak memory of that fit",
+        "parcus fit, 100 labelled and 300 unlabelled tweets": "`parcus fit` on 100 labelled and "
+        "300 unlabelled tweets",
+        "parcus fit --no-evaluation, the same": "The same with `--no-evaluation`",
+        "parcus evaluate, 300 tweets": "`parcus evaluate` on 300 tweets",
+        "parcus explain, one text": "`parcus explain`, which is nearly all start-up",
         "predicting tweets": "Predicting tweets",
         "encoding reviews": "Encoding reviews with BERT",
         "peak memory, movies 200": "Peak memory of Table 3's largest run",

@@ -1,12 +1,14 @@
 """The third step of a fit: a model that predicts and explains."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
+from parcus._utils.devices import one_thread
 from parcus.classifier.concepts import Concept, Concepts, nearest_words
 from parcus.classifier.explanation import Explanation, explain_tokens
 from parcus.classifier.goal import Goal
@@ -24,6 +26,7 @@ from parcus.data.example import Label
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
 from parcus.models.texts import Texts
 
+SMALL_FIT = 4000  # vectors. With fewer, further threads would only spin while they wait
 UNTRIED = "this model was never tested on held-out texts. Fit the method 'plus' on labelled texts."
 
 
@@ -106,7 +109,9 @@ class FittedModel:
         """A model that only predicts, as in cross-validation, is faster to fit without words."""
         network: ParcusPlus | PaperModel
         if inputs.method == "plus":
-            network, held_out = fit(tensors.train, tensors.validation, tensors.log_prior)
+            vectors = len(tensors.train.texts.rows) + len(tensors.train.unlabelled)
+            with one_thread() if vectors < SMALL_FIT else nullcontext():
+                network, held_out = fit(tensors.train, tensors.validation, tensors.log_prior)
         else:
             network = fit_paper(tensors, seed, device)
             held_out = HeldOut.empty(vectoriser.encoder.dimensions)

@@ -115,7 +115,7 @@ class Tally:
             self.first_texts.append(text)
 
     def lines(self) -> list[str]:
-        counts = ", ".join(f"{count:,} {name!r}" for name, count in self.classes.most_common())
+        counts = ", ".join(f"{count:,} as {name!r}" for name, count in self.classes.most_common())
         lines = [
             f"Predicted {self.texts:,} texts: {counts or 'no class'}.",
             f"{self.need_review:,} of them need review.",

@@ -23,7 +23,7 @@ from parcus.data.example import Example, classes_in
 
 MOST_UNLABELLED = 10_000  # used in training: more would take minutes, and add little
 FOLDS = 10  # each model has nearly all the labels, so that the scores are hardly too low
-FOLDS_FOR_MANY, MANY_LABELS = 5, 200  # with so many, a fifth less costs little, and fits are slow
+FOLDS_FOR_MANY, MANY_LABELS = 5, 50  # with this many, a fifth less costs little, and fits are slow
 
 
 def evaluate(
