@@ -33,7 +33,9 @@ def doubt(
     labelled: Texts, truth: NDArray[np.bool_], is_right: NDArray[np.bool_], unlabelled: Texts
 ) -> Doubt | None:
     """Why the labelled texts are not a random sample, if the tests show that they aren't."""
-    if _errors_at_the_end(~is_right) < LEVEL:
+    # In a file that is sorted by class, errors at the end only show that the last class is hard.
+    is_sorted = (truth[1:] != truth[:-1]).any(1).sum() < len(np.unique(truth, axis=0))
+    if not is_sorted and _errors_at_the_end(~is_right) < LEVEL:
         return Doubt("the last ones are mostly predicted wrongly, as added corrections are", True)
     if len(unlabelled.rows) < FEWEST_UNLABELLED or len(labelled.rows) < 2:
         return None

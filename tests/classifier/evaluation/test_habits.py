@@ -102,6 +102,12 @@ def test_the_sampling_tests_pass_random_samples_and_catch_the_others():
     assert doubted(first_rows, sort=True) >= 18 and doubted(with_corrections) >= 18
 
 
+def test_a_hard_last_class_in_a_sorted_file_is_not_taken_for_corrections():
+    truth = np.eye(2, dtype=bool)[[0] * 50 + [1] * 10]
+    labelled = sampling.Texts(np.arange(60), np.tile([0.8, 0.2], (60, 1)), np.zeros((60, 0)))
+    assert not sampling.doubt(labelled, truth, truth[:, 0], labelled.take(slice(0)))
+
+
 def test_added_corrections_are_found(sample):
     examples = [Example(x.text, x.label) for x in sample.train[:50]]
     corrections = [Example(x.text, 1 - x.label) for x in sample.test[:12]]  # all predicted wrongly

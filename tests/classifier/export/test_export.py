@@ -80,11 +80,12 @@ def test_it_runs_in_a_fresh_environment_with_what_pip_picks(exported, sample, tm
 def test_a_lone_request_is_answered_before_the_next(exported):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, exported[1] / "predict.py"], **pipes) as server:
-        server.stdin.write(b'{"text": "cold"}\n')
+        server.stdin.write(b'{"id": 7, "text": "cold"}\n')
         server.stdin.flush()
         answer = ThreadPoolExecutor(1).submit(server.stdout.readline)
         try:
-            assert "label" in json.loads(answer.result(timeout=120))
+            answered = json.loads(answer.result(timeout=120))
+            assert answered["id"] == 7 and "label" in answered
         finally:
             server.kill()
 
@@ -105,6 +106,9 @@ def test_every_kind_of_model_exports_over_the_last(new, data, topics, tmp_path):
     for classifier in (several, new(method="paper").fit(data[0], [len(x) for x in data[1]])):
         classifier.export(tmp_path)
         assert_agrees(classifier, tmp_path, [*TEXTS[:5], topics[0][12]])
+        with (tmp_path / "requirements.txt").open("a") as requirements:
+            requirements.write("flask\n")
+    assert (tmp_path / "requirements.txt").read_text().count("flask") == 2
     assert (tmp_path / "notes.txt").read_text() == "mine" and not list(tmp_path.glob(".*"))
 
 
