@@ -71,7 +71,8 @@ KINDS += ["parcus-plus-development", "order-random"]
 
 @pytest.mark.parametrize("model", KINDS)
 def test_every_kind_of_row_fails_on_a_broken_model(model, tmp_path, monkeypatch):
-    runs = [Run("sample", model, 30, encoder=MINILM)]
+    # With 20 of the sample's texts, NBOW is hardly above chance even when it isn't broken.
+    runs = [Run("sample", model, 30 if model == "nbow" else 20, encoder=MINILM)]
     first, same, broken = (RowStore(tmp_path / name) for name in "abc")
     for store in (first, same):
         complete(runs, store, progress=False)

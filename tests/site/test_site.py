@@ -38,7 +38,8 @@ def visit(browser, site):
         return tab
 
     yield visit
-    assert not outside and not script_errors
+    # Sphinx's search fetches its excerpts, which a browser forbids for a page opened as a file.
+    assert not outside and not [x for x in script_errors if x.message != "Failed to fetch"]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

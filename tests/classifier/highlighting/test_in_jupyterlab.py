@@ -165,7 +165,7 @@ def test_notebook_10_trains_on_a_correction_from_the_widget(browser, lab, tmp_pa
     expect(widget.locator(".status")).to_contain_text("Conflicts with the file: 1")
 
     run_all(page)
-    expect(page.get_by_role("cell", name="Your answer counts")).to_be_visible()
+    expect(page.get_by_role("cell", name="Your answer is used")).to_be_visible()
     expect(page.get_by_role("cell", name="out/earlier-models/1")).to_be_visible()
     expect(page.get_by_role("cell", name="out/mine-labelled.csv")).to_be_visible()
     copy = read_examples(tmp_path / "notebooks/out/mine-labelled.csv")
@@ -176,12 +176,16 @@ def test_notebook_10_trains_on_a_correction_from_the_widget(browser, lab, tmp_pa
     expect(page.get_by_role("tab", name="files.md")).to_be_visible()
 
 
-def test_the_models_interactive_figure_works_without_running_it(browser, lab, tmp_path):
+def test_the_models_figure_is_interactive_once_it_is_run(browser, lab, tmp_path):
+    """Until then JupyterLab doesn't trust the stored output, and shows the static picture."""
     notebook = nbformat.read(ROOT / "notebooks/01_model.ipynb", 4)
-    notebook.cells = [cell for cell in notebook.cells if "vegalite" in str(cell.get("outputs"))]
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    [figure] = [output.data for output in outputs if "vegalite" in str(output)]
+    notebook.cells = [nbformat.v4.new_code_cell(f"display({dict(figure)!r}, raw=True)")]
     nbformat.write(notebook, tmp_path / "figure.ipynb")
     page = browser.new_page()
     page.goto(lab("figure"))
+    run_all(page)
     picture = page.locator(".jp-OutputArea :is(canvas, svg.marks)")
     expect(picture).to_be_visible()
     before = picture.screenshot()
