@@ -13,7 +13,7 @@ RESOURCES = {
     job.__name__: job
     for job in (
         *(pipeline.encoding, pipeline.cells, pipeline.memory, pipeline.growth),
-        *(classifier.fitting, classifier.refitting, classifier.prediction),
+        *(classifier.fitting, classifier.fine_tuning, classifier.refitting, classifier.prediction),
         *(classifier.against_setfit, classifier.many_classes, classifier.book),
         commands.commands,
         *(export.exported, export.int8_accuracy),

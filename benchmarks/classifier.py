@@ -15,10 +15,11 @@ from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.highlighting.labelling import Labelling
 from parcus.data.movies import MOVIES
 from parcus.encoding.encoder import Encoder
-from parcus.encoding.names import MINILM
+from parcus.encoding.names import DEFAULT_ENCODER, MINILM
 from parcus.encoding.pretrained import load_pretrained
 from parcus.studies.datasets.intents import BANKING77, CLINC150
 from parcus.studies.datasets.social import TWEETS
+from parcus.studies.datasets.unequal import UNEQUAL
 from parcus.studies.peers import BATCH_PAIRS, SetFit, SetFitForManyClasses, load_setfit
 
 
@@ -28,6 +29,30 @@ def fitting() -> Iterator[Measure]:
     model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
     SetFit().fit(model, list(TWEETS.draw(24, 0, 0).train), seed=0)
     yield Measure("fitting 24 tweets", "s", ours, "SetFit", time.perf_counter() - start)
+
+
+def fine_tuning() -> Iterator[Measure]:
+    """On the default encoder, with 100 random labels. Encoding and held-out folds are included."""
+    train = list(UNEQUAL["tweets-natural"].draw(100, 0, 0).train)
+    tuned, frozen = (ParcusClassifier(fine_tune=x, device="cpu") for x in ("auto", False))
+    frozen.fit(train)  # loads the encoder
+    start = time.perf_counter()
+    tuned.fit(train)
+    ours = time.perf_counter() - start
+
+    model, start = load_setfit(DEFAULT_ENCODER, "cpu"), time.perf_counter()
+    SetFitForManyClasses(max_steps=50).fit(model, train, seed=0)
+    theirs = time.perf_counter() - start
+    yield Measure("fitting 100 tweets", "s", ours, "the first 50 of SetFit's 250 steps", theirs)
+
+    texts = [example.text for example in TWEETS.load().validation[:600]]
+    jobs = {"tuned": lambda: tuned.predict(texts), "frozen": lambda: frozen.predict(texts)}
+    seconds = side_by_side(jobs, rounds=3)
+    yield Measure("predicting 600 tweets", "s", seconds["tuned"], "frozen", seconds["frozen"])
+    with tempfile.TemporaryDirectory() as folder:
+        tuned.save(folder)
+        size = sum(path.stat().st_size for path in Path(folder).iterdir())
+    yield Measure("a fine-tuned model, saved", "MB", size / 1e6)
 
 
 def refitting() -> Iterator[Measure]:
@@ -59,7 +84,7 @@ def prediction() -> Iterator[Measure]:
 def against_setfit() -> Iterator[Measure]:
     """As `fitting`, with many classes. All of SetFit's steps would take a quarter of an hour."""
     train = list(BANKING77.draw(385, 0, 0).train)
-    ours = side_by_side({"ours": lambda: ParcusClassifier(MINILM, device="cpu").fit(train)}, 3)
+    ours = side_by_side({"ours": lambda: ParcusClassifier(MINILM, device="cpu").fit(train)}, 1)
     model, start = load_setfit(MINILM, "cpu"), time.perf_counter()
     SetFitForManyClasses(max_steps=100).fit(model, train, seed=0)
     theirs = time.perf_counter() - start
@@ -84,7 +109,7 @@ def _large_fit() -> tuple[float, float, float]:
     others = sorted({x.text for x in CLINC150.load().train} - {x.text for x in train})[:10_000]
     descriptions = dict(enumerate(CLINC150.descriptions()))
     classifier = ParcusClassifier(descriptions=descriptions, device="cpu")
-    ParcusClassifier(device="cpu").fit(train[:300])  # loads the encoder
+    ParcusClassifier(fine_tune=False, device="cpu").fit(train[:300])  # loads the encoder
 
     def timed(*arguments: Any) -> Any:
         start, encoded = time.perf_counter(), encode(*arguments)

@@ -14,7 +14,7 @@ from parcus.experiments.study import Progress, Study, rows_of
 from parcus.report import agreement, claims, findings, verdicts
 from parcus.report.tables import markdown
 from parcus.studies import tables as classifier_tables
-from parcus.studies.plan import few_shot, many_classes, unequal_classes
+from parcus.studies.plan import few_shot, learning_curves, many_classes, unequal_classes
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 BASE = Study(["spouse", "movies"], "parcus")
@@ -76,6 +76,9 @@ def _measures(name: str) -> pd.DataFrame:
 def _resources() -> str:
     titles = {
         "fitting 24 tweets": "Fitting 24 tweets",
+        "fitting 100 tweets": "Fitting 100 tweets, with fine-tuning",
+        "predicting 600 tweets": "Predicting 600 tweets with that model",
+        "a fine-tuned model, saved": "Its saved size",
         "fitting Banking77, 5 per class": "Fitting 77 classes, five texts each",
         "fitting 150 classes, 1500 labelled and 10000 unlabelled texts": "Fitting 150 classes, "
         "with 1,500 labelled and 10,000 unlabelled texts",
@@ -141,7 +144,8 @@ def _costs() -> str:
         line("The heatmap and the word lists", figures),
         line("Beyond the table", [variants]),
         line("parcus-plus and its peers", few_shot(BASE) + many_classes(BASE)),
-        line("Unequal classes", unequal_classes(BASE)),
+        line("Its learning curves", learning_curves(BASE)),
+        line("Its evaluation and labelling order", unequal_classes(BASE)),
     ]
     return markdown(pd.DataFrame(lines))
 

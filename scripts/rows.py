@@ -5,7 +5,7 @@ from parcus.experiments.registry import TABLE_3, VARIANTS
 from parcus.experiments.scheduling import complete
 from parcus.experiments.study import Study
 from parcus.report.trained import TrainedParcus
-from parcus.studies.plan import few_shot, many_classes, unequal_classes
+from parcus.studies.plan import few_shot, learning_curves, many_classes, unequal_classes
 
 _BOTH = ("spouse", "movies")
 _COSTLY = ["parcus-no-highlights", "parcus-no-logic", "parcus-phi", "parcus-bilinear"]
@@ -32,6 +32,7 @@ def plan() -> list[Study]:
         Study("spouse", _FROM_TRAINING_ROWS, splits=1),
         *few_shot(base),
         *many_classes(base),
+        *learning_curves(base),
         *unequal_classes(base),
         # The costly rows: SPOUSE first, and small sizes first.
         *(Study("spouse", _COSTLY, size) for size in (10, 30, 60, 150, 300)),

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from parcus._utils.parameters import as_mapping
 from parcus.classifier import commands
 from parcus.classifier.io.options import Option, spelt_by
 
@@ -36,7 +37,7 @@ LEARNING = {
     "class_prior": """'uniform', or the shares in use, such as '{"spam": 0.02, "ham": 0.98}'""",
     "layers": "last or mean",
     "prompt": "what the encoder sees before each text, if not what its makers ask for",
-    "random_state": "the seed of the method 'paper'",
+    "random_state": "the seed for fine-tuning, and for the method 'paper'",
 }
 _READING = {*OPENING, *LABELS, "markup", "label_from_spans", "multi_label", "classes"}
 
@@ -58,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with warnings.catch_warnings(), spelt_by(_as_flag):
             warnings.showwarning = lambda message, *_, **__: commands.warn(message)
+            if "recall" in given:
+                given["recall"] = as_mapping("recall", given["recall"])
             run(**given)
     except BrokenPipeError:  # the reader, such as `head`, has stopped reading
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -138,6 +141,8 @@ def _add_learning(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the classifier")
     for name, meaning in LEARNING.items():
         group.add_argument(_flag(name), help=meaning, type=int if name == "random_state" else str)
+    meaning = "the encoder's top layers: always or never. By default where it helps"
+    group.add_argument("--fine-tune", action=argparse.BooleanOptionalAction, help=meaning)
     group.add_argument("--unlabelled", type=_path, metavar="FILE", help="more texts of this kind")
     group.add_argument("--validation", type=_path, metavar="FILE", help="classes as in use")
     group.add_argument("--cache", action="store_const", const=True, help="keep vectors on disk")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from parcus._utils import project
 from parcus._utils.files import check_outputs
-from parcus._utils.parameters import as_mapping
+from parcus.classifier.goal import ACCURACY, Goal, Recall
 
 if TYPE_CHECKING:
     from parcus.classifier.evaluation.summary import Evaluation
@@ -27,8 +27,8 @@ def fit(
     reading: Mapping[str, Any],
     unlabelled: Path | None = None,
     validation: Path | None = None,
-    accuracy: float | None = None,
-    recall: str | None = None,
+    accuracy: float = ACCURACY,
+    recall: Recall = None,
     next_file: Path | None = None,
     next_count: int = 20,
     next_random: bool = False,
@@ -38,14 +38,13 @@ def fit(
     """Train a classifier on a file, save it, and say how good it is."""
     from parcus.classifier import workflow
     from parcus.classifier.evaluation.summary import FILES
-    from parcus.classifier.goal import ACCURACY, Goal
     from parcus.classifier.io.copies import check_nothing_is_lost
     from parcus.classifier.io.reader import read_examples, read_quietly
     from parcus.classifier.io.writing import kind_of
     from parcus.classifier.storage import INDEX, check_folder, guidance_in
     from parcus.data.example import Example
 
-    goal = Goal(ACCURACY if accuracy is None else accuracy, as_mapping("recall", recall))
+    goal = Goal(accuracy, recall)
     outputs = [model, model / INDEX, *(model / EVALUATION / name for name in FILES)]
     if next_file:
         kind_of(next_file)
@@ -87,7 +86,8 @@ def fit(
         check_nothing_is_lost(examples, next_file)  # again, in case it was edited meanwhile
         chooser = None if is_first_batch or next_random else classifier
         count = workflow.write_next(chooser, examples, next_file, next_count)
-        _show(f"\n{next_file} is your file again. Label its first {count:,} rows, and fit on it.")
+        _show(f"\nWrote a copy of your file to {next_file}.")
+        _show(f"Label its first {count:,} rows, and fit on it.")
 
 
 def evaluate(
@@ -95,7 +95,6 @@ def evaluate(
     test: Path,
     reading: Mapping[str, Any],
     output: Path | None = None,
-    recall: str | None = None,
     **opening: Any,
 ) -> None:
     """Score a model on labelled texts that it hasn't seen, or compare two models on them."""
@@ -109,12 +108,8 @@ def evaluate(
     folders = [output / f"model-{number}" for number in (1, 2)] if output else []
     folders = [output] if output and len(models) == 1 else folders
     check_outputs([folder / name for folder in folders for name in FILES], [test])
-    try:
-        as_in_training = {"text_column": Predictor.text_column_in(models[0])}
-        examples = read_quietly(test, **as_in_training | dict(reading))
-    except ValueError:
-        examples = read_quietly(test, **reading)
-    predictors = [Predictor.open(x, recall=as_mapping("recall", recall), **opening) for x in models]
+    examples = read_quietly(test, usual_text=Predictor.text_column_in(models[0]), **reading)
+    predictors = [Predictor.open(x, **opening) for x in models]
     evaluations, differences = evaluate_saved(predictors, examples)
     if differences is not None:
         for score, (change, low, high) in zip(
@@ -137,7 +132,6 @@ def predict(
     source: Path,
     output: Path,
     reading: Mapping[str, Any],
-    recall: str | None = None,
     **opening: Any,
 ) -> None:
     """Write each row of a file again, with its prediction."""
@@ -160,7 +154,7 @@ def predict(
         name, batches = str(source), reader.from_file(source)
         batches = chain(list(islice(batches, 1)), batches)
 
-    predictor = Predictor.open(model, recall=as_mapping("recall", recall), **opening)
+    predictor = Predictor.open(model, **opening)
     tally = Tally(predictor)
     rows = predicted(tally, batches, lambda remark: warn(f"{name}, {remark}."))
     write_batches(rows, None if output == PIPE else output, predictor.columns, reader.separator)
@@ -173,13 +167,12 @@ def predict(
 def explain(
     model: Path,
     text: str,
-    recall: str | None = None,
     **opening: Any,
 ) -> None:
     """Show a text's class, and each word's share of that decision."""
     from parcus.classifier.predictions import Predictor
 
-    predictor = Predictor.open(model, recall=as_mapping("recall", recall), **opening)
+    predictor = Predictor.open(model, **opening)
     [answer] = predictor.answers([text], True)
     label, probabilities = answer["label"], answer["probabilities"]
     names = label if isinstance(label, list) else [label]
@@ -197,13 +190,11 @@ def export(
     int8: bool,
     check: Path | None = None,
     encoder: str | None = None,
-    recall: str | None = None,
     **review: Any,
 ) -> None:
     """Write a folder that predicts without torch, parcus or a network."""
     from parcus.classifier.estimator import ParcusClassifier
 
-    review["recall"] = as_mapping("recall", recall)
     classifier = ParcusClassifier.load(model, encoder, "cpu")
     texts = _texts(check, classifier.text_column_, markup=True) if check else None
     _show(f"Wrote {folder}. {classifier.export(folder, int8, texts=texts, **review)}")

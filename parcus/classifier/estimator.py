@@ -20,6 +20,7 @@ from parcus.classifier.fitted import UNTRIED, FittedModel, Predictions
 from parcus.classifier.goal import ACCURACY, Goal, Recall
 from parcus.classifier.inputs.arguments import as_examples, as_texts, as_weights
 from parcus.classifier.inputs.checked import (
+    FineTune,
     Inputs,
     cautions,
     checked_inputs,
@@ -47,9 +48,13 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     encoder : str or path, default="intfloat/e5-small-v2"
-        A Hugging Face model's name, or a folder. The encoder stays frozen.
+        A Hugging Face model's name, or a folder.
     method : {"plus", "paper"}, default="plus"
         This project's method, or the paper's model.
+    fine_tune : "auto" or bool, default="auto"
+        Whether "plus" also learns a copy of the encoder's top layers. Held-out texts decide how
+        much it counts. "auto" does so from 40 labelled texts, if they have at most 30,000 tokens.
+        True has neither limit. The encoder itself is never changed.
     descriptions : "labels" or dict, optional
         "labels" uses the labels' own words, and a dict gives a text for each class. A class with
         a description needs no examples.
@@ -71,15 +76,17 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
     device : {"auto", "cpu", "cuda", "mps"}, default="auto"
         Where the encoder runs.
     cache : bool or "memory", default=False
-        Whether to keep token vectors, which makes refitting and cross-validation fast. "memory"
+        Whether to keep frozen vectors, which makes refitting and cross-validation fast. "memory"
         keeps them while Python runs. True keeps them on disk, where texts can be recovered.
     random_state : int or RandomState, optional
-        The seed for "paper". "plus" has no randomness.
+        The seed for fine-tuning and for "paper". By default "plus" uses a fixed seed.
 
     Attributes
     ----------
     classes_ : numpy.ndarray
         The classes, in the order of the columns of `predict_proba`.
+    fine_tuned_ : bool
+        Whether the fitted model has fine-tuned layers.
 
     Examples
     --------
@@ -97,6 +104,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         encoder: PathLike = DEFAULT_ENCODER,
         *,
         method: str = "plus",
+        fine_tune: FineTune = "auto",
         descriptions: str | Mapping[Label, str] | None = None,
         words: Mapping[Label, Sequence[str]] | None = None,
         ignore: Sequence[str] | None = None,
@@ -110,6 +118,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.encoder = encoder
         self.method = method
+        self.fine_tune = fine_tune
         self.descriptions = descriptions
         self.words = words
         self.ignore = ignore
@@ -167,18 +176,22 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         everything = examples + list(map(Example, others))
         weights = as_weights(sample_weight, len(examples)) + [1.0] * len(others)
         inputs = checked_inputs(self.get_params(), everything, validation, weights, columns)
+        return self.fit_inputs(inputs, examples, X.text_column if isinstance(X, Examples) else None)
+
+    def fit_inputs(self, inputs: Inputs, examples: Sequence[Example], text_column: Choice) -> Self:
+        """`fit`, for inputs that are already checked. `examples` are as they were given."""
         model, unreadable = self.fit_model(inputs)
-        self.use_model(model)
-        self.text_column_ = X.text_column if isinstance(X, Examples) else None
+        self.use_model(model).text_column_ = text_column
         for caution in cautions(examples, inputs) + unreadable:
-            warnings.warn(caution, stacklevel=2)
+            warnings.warn(caution, stacklevel=3)
         return self
 
     def fit_model(self, inputs: Inputs, with_words: bool = True) -> tuple[FittedModel, list[str]]:
         """Fit a model without changing this estimator. Also returns warnings about the texts."""
         vectoriser = self.vectoriser_for(inputs)
         tensors = to_tensors(inputs, vectoriser)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        is_fixed = self.random_state is None and inputs.method == "plus"
+        seed = check_random_state(0 if is_fixed else self.random_state).randint(2**31 - 1)
         model = FittedModel.fit(inputs, tensors, vectoriser, seed, self.device, with_words)
         texts = [example.text for example in inputs.examples] + inputs.unlabelled
         language = language_caution(vectoriser.encoder, texts) if with_words else []
@@ -195,6 +208,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
 
     def use_model(self, model: FittedModel) -> Self:
         self.model_, self.classes_ = model, np.array(model.format.classes)
+        self.fine_tuned_ = model.layer_changes is not None
         self.text_column_ = None
         return self
 
@@ -452,7 +466,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         return self._model.concepts(words)
 
     def save(self, folder: PathLike) -> None:
-        """Save the model, without its encoder.
+        """Save the model. Of its encoder, only the changes from fine-tuning are saved.
 
         Parameters
         ----------
@@ -465,6 +479,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         """
         model, seed = self._model, self.random_state
         notes = {
+            "fine_tune": self.fine_tune if self.fine_tune == "auto" else bool(self.fine_tune),
             "layers": self.layers,
             "prompt": self.prompt,
             "multi_label": self.multi_label,
@@ -504,6 +519,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
         self = cls(
             model.encoder.name,
             method=model.method,
+            fine_tune=index.get("fine_tune", "auto"),
             descriptions=model.descriptions or None,
             words=model.words or None,
             ignore=model.ignore or None,

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from parcus._utils.devices import one_thread
+from parcus._utils.devices import flat_memory, one_thread
 from parcus.classifier.concepts import Concept, Concepts, nearest_words
 from parcus.classifier.explanation import Explanation, explain_tokens
 from parcus.classifier.goal import Goal
@@ -16,11 +17,13 @@ from parcus.classifier.inputs.arguments import listed
 from parcus.classifier.inputs.checked import Inputs
 from parcus.classifier.inputs.descriptions import ClassPrior, ignoring
 from parcus.classifier.inputs.labels import LabelFormat
+from parcus.classifier.likelihood import Likelihood, likelihood_for
 from parcus.classifier.paper import PaperModel, fit_paper
 from parcus.classifier.plus.fit import fit
-from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
 from parcus.classifier.plus.model import ParcusPlus, pieces, sentence_vectors, sums
-from parcus.classifier.plus.review import HeldOut, Thresholds, Watch, closeness
+from parcus.classifier.plus.tuned_encoder import LayerChanges
+from parcus.classifier.plus.tuning import fine_tune
+from parcus.classifier.review import HeldOut, Thresholds, Watch, closeness
 from parcus.classifier.tensors import Cache, Tensors, Vectoriser
 from parcus.data.example import Label
 from parcus.encoding.encoder import Encoder, Layers, load_encoder
@@ -95,6 +98,7 @@ class FittedModel:
     class_prior: ClassPrior
     common_words: list[str] | None = None  # of the training texts. Older models have none
     sampling_doubt: str = ""  # why an evaluation found that the labels aren't a random sample
+    layer_changes: LayerChanges | None = None  # if the encoder's top layers were fine-tuned
 
     @classmethod
     def fit(
@@ -109,26 +113,24 @@ class FittedModel:
         """A model that only predicts, as in cross-validation, is faster to fit without words."""
         network: ParcusPlus | PaperModel
         if inputs.method == "plus":
-            vectors = len(tensors.train.texts.rows) + len(tensors.train.unlabelled)
-            with one_thread() if vectors < SMALL_FIT else nullcontext():
-                network, held_out = fit(tensors.train, tensors.validation, tensors.log_prior)
+            network, held_out, changes = _fit_plus(inputs, tensors, vectoriser, seed)
         else:
             network = fit_paper(tensors, seed, device)
-            held_out = HeldOut.empty(vectoriser.encoder.dimensions)
+            held_out, changes = HeldOut.empty(vectoriser.encoder.dimensions), None
 
+        words = _concept_words(network, inputs, tensors, vectoriser) if with_words else []
         return cls(
             network=network,
             held_out=held_out,
             format=inputs.format,
             encoder=EncoderSpec.of(vectoriser.encoder),
-            concept_words=_concept_words(network, inputs, tensors, vectoriser)
-            if with_words
-            else [],
+            concept_words=words,
             descriptions=inputs.descriptions,
             words=inputs.words,
             ignore=inputs.ignore,
             class_prior=inputs.class_prior,
-            common_words=inputs.common_words(),
+            common_words=inputs.common_words() if with_words else None,
+            layer_changes=changes,
         )
 
     @property
@@ -140,7 +142,8 @@ class FittedModel:
         return likelihood_for(self.format.multilabel)
 
     def vectoriser(self, device: str = "cpu", cache: Cache = False) -> Vectoriser:
-        return Vectoriser(self.encoder.load(device), cache, ignoring(self.ignore))
+        frozen = Vectoriser(self.encoder.load(device), cache, ignoring(self.ignore))
+        return frozen.tuned(self.layer_changes) if self.layer_changes else frozen
 
     def predict(self, texts: Sequence[str], vectoriser: Vectoriser, goal: Goal) -> Predictions:
         rule, parts = self.review_rule(goal), []
@@ -185,7 +188,9 @@ class FittedModel:
         if not self.format.multilabel:
             runner_up = self.likelihood.decisions(torch.where(decisions, -torch.inf, logits))
             contrast = contrast - runner_up.to(dtype)
-        similarity = closeness(sentences, self.held_out.means.to(dtype))
+        class_means = self.held_out.means.to(dtype)
+        sentences = F.normalize(sentences[:, : class_means.shape[1]])  # without a tuned half
+        similarity = closeness(sentences, class_means)
         similarity = torch.where(has_evidence, similarity, -torch.inf)
         needs_review = ~rule.thresholds.are_reached(
             self.likelihood.confidence(probabilities), similarity
@@ -218,14 +223,14 @@ class FittedModel:
             )
             sentences.append(
                 f"needs_review can't promise an accuracy of {100 * goal.accuracy:g}%: {why} "
-                "It goes by the probabilities instead."
+                "It marks the texts whose predicted probability is lower than that instead."
             )
         unsure = [x for x in watches if x.shown < x.wanted]
         if unsure:
             missed = [f"{1 - x.shown:.0%} of {self.format.classes[x.column]!r}" for x in unsure]
             sentences.append(
                 f"Up to {listed(missed)} may pass review as something else: there are too few "
-                "labels to show less."
+                "labels to promise a lower share."
             )
         return " ".join(sentences)
 
@@ -241,6 +246,27 @@ class FittedModel:
     def _decide(self, texts: Texts, contributions: Tensor, rule: ReviewRule) -> Predictions:
         totals = sums(texts, contributions)
         return self.decide(totals, sentence_vectors(texts), texts.lengths, rule)
+
+
+def _fit_plus(
+    inputs: Inputs, tensors: Tensors, vectoriser: Vectoriser, seed: int
+) -> tuple[ParcusPlus, HeldOut, LayerChanges | None]:
+    train, validation, encoder = tensors.train, tensors.validation, vectoriser.encoder
+    with encoder.lock, flat_memory():
+        tuning = fine_tune(train, tensors.strings, encoder, inputs.fine_tune, seed)
+    if tuning:
+        train = replace(train, tuned_scores=tuning.held_out_scores)
+    if tuning and validation:
+        texts = [example.text for example in inputs.validation]
+        both_halves = vectoriser.tuned(tuning.changes).sentence_vectors(texts)
+        sentences = F.normalize(both_halves[:, encoder.dimensions :])
+        validation = replace(validation, tuned_scores=tuning.term.scores(sentences))
+
+    changes, tuned_term = (tuning.changes, tuning.term) if tuning else (None, None)
+    is_small = len(train.texts.rows) + len(train.unlabelled) < SMALL_FIT
+    with one_thread() if is_small else nullcontext():
+        network, held_out = fit(train, validation, tensors.log_prior, tuned_term=tuned_term)
+    return network, held_out, changes
 
 
 def _concept_words(

@@ -50,7 +50,8 @@ class PaperModel(Parcus):
 def fit_paper(tensors: Tensors, seed: int, device: str) -> PaperModel:
     """With a validation set, the best of Table 2's grid; without, one fixed configuration."""
     train, validation = tensors.train, tensors.validation
-    if not torch.allclose(train.sample_weight, torch.ones_like(train.sample_weight)):
+    weights = train.sample_weight[train.texts.lengths > 0]
+    if not torch.allclose(weights, torch.ones_like(weights)):
         raise ValueError("The paper's method can't weigh texts within a class. Use 'plus'.")
     configs = grids.expand(grids.PARCUS_GRID if validation else grids.PARCUS_FIXED)
     models = fit_grid(

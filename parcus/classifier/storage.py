@@ -14,12 +14,14 @@ from parcus._utils.files import digest, locked, permissions, write_atomically
 from parcus.classifier.fitted import EncoderSpec, FittedModel
 from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.paper import PaperModel
-from parcus.classifier.plus.model import ParcusPlus
-from parcus.classifier.plus.review import HeldOut
+from parcus.classifier.plus.model import ParcusPlus, TunedPlus
+from parcus.classifier.plus.tuned_encoder import LayerChanges
+from parcus.classifier.review import HeldOut
 
-FORMAT = 2
+FORMAT, FROZEN_FORMAT = 3, 2  # releases that can't fine-tune still open a frozen model
 KIND, INDEX = "parcus-classifier", "model.json"
 _WEIGHTS = re.compile(r"weights-[0-9a-f]{16}\.safetensors")
+_CHANGE = "change."  # before the name of a fine-tuned weight
 _ADVICE = "Restore the folder from a copy, or fit and save again."
 
 Index = dict[str, Any]
@@ -50,10 +52,12 @@ def save_model(model: FittedModel, folder: Path, notes: Mapping[str, object]) ->
     check_folder(folder)
     state = model.network.state_dict()
     state.update({f"record.{name}": x for name, x in model.held_out._asdict().items()})
+    if model.layer_changes:
+        state.update({_CHANGE + name: x for name, x in model.layer_changes.by_name.items()})
     weights = safetensors.torch.save({name: x.contiguous().clone() for name, x in state.items()})
     index = {
         "kind": KIND,
-        "format": FORMAT,
+        "format": FORMAT if model.layer_changes else FROZEN_FORMAT,
         "weights": _name(weights),
         "method": model.method,
         "encoder": {name: x for name, x in model.encoder._asdict().items() if x is not None},
@@ -83,7 +87,10 @@ def load_model(folder: Path) -> tuple[FittedModel, Index]:
         _upgrade_from_format_1(index, state)
     empty = HeldOut.empty(state["prototypes"].shape[1])
     held_out = HeldOut(*(state.pop(f"record.{name}", x) for name, x in empty._asdict().items()))
-    network_class = ParcusPlus if index["method"] == "plus" else PaperModel
+    changed = [name for name in state if name.startswith(_CHANGE)]
+    changes = {name.removeprefix(_CHANGE): state.pop(name) for name in changed}
+    plus_class = TunedPlus if changes else ParcusPlus
+    network_class = plus_class if index["method"] == "plus" else PaperModel
     model = FittedModel(
         network=network_class.from_state(state),
         held_out=held_out,
@@ -96,6 +103,7 @@ def load_model(folder: Path) -> tuple[FittedModel, Index]:
         class_prior="uniform" if index.get("uniform_prior") else index["class_prior"],
         common_words=index.get("common_words"),
         sampling_doubt=index.get("sampling_doubt", ""),
+        layer_changes=LayerChanges(changes) if changes else None,
     )
     return model, index
 

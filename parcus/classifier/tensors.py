@@ -1,7 +1,6 @@
 """The second step of a fit: the checked inputs as tensors."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -18,6 +17,7 @@ from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.plus.calibration import label_log_prior
 from parcus.classifier.plus.model import sentence_vectors
 from parcus.classifier.plus.training_set import TrainingSet
+from parcus.classifier.plus.tuned_encoder import LayerChanges, tuned_encoder
 from parcus.data.example import Example, classes_in, whole_words
 from parcus.encoding.cache import VectorCache, in_memory
 from parcus.encoding.encoder import Encoder
@@ -36,26 +36,32 @@ class Vectoriser:
 
     encoder: Encoder
     cache: Cache
-    ignored: (
-        str  # a pattern. The encoder never sees these words, so they don't affect their neighbours
-    )
+    ignored: str  # a pattern. The encoder never sees these words
 
     def chunks(self, texts: Sequence[str]) -> Iterator[list[Tokens]]:
-        is_on_disk = self.cache in (True,)  # no other value may write a text to disk
         encode = in_memory(self.encoder).encode if self.cache else self.encoder.encode
-        if is_on_disk:
-            encode = VectorCache(self.encoder).encode
+        if self.cache in (True,):  # no other value may write a text to disk
+            # Apart from the experiments' vectors, which are rounded differently.
+            encode = VectorCache(self.encoder, suffix="-classifier").encode
         # A bar shows on a terminal or in a notebook only, and only for long work.
         with tqdm(total=len(texts), unit="text", leave=False, delay=2, disable=None) as bar:
             for chunk in chunks(texts):
-                # The disk is shared with the experiments, so it takes torch's usual rounding.
-                with nullcontext() if is_on_disk else flat_memory():
+                with flat_memory():
                     encoded = encode([without(text, self.ignored) for text in chunk])
                 yield [replace(x, text=text) for x, text in zip(encoded, chunk, strict=True)]
                 bar.update(len(chunk))
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         return [tokens for chunk in self.chunks(texts) for tokens in chunk]
+
+    def sentence_vectors(self, texts: Sequence[str]) -> Tensor:
+        """Without holding all token vectors in memory."""
+        nothing = torch.zeros(0, self.encoder.dimensions).double()
+        return torch.cat([nothing, *(sentence_vectors(self.pack(x)) for x in self.chunks(texts))])
+
+    def tuned(self, changes: LayerChanges) -> "Vectoriser":
+        """It has no cache, because tuned vectors are of no use to another model."""
+        return Vectoriser(tuned_encoder(self.encoder, changes), False, self.ignored)
 
     def pack(self, encoded: Sequence[Tokens]) -> Texts:
         if not encoded:
@@ -66,6 +72,7 @@ class Vectoriser:
 class Tensors(NamedTuple):
     train: TrainingSet
     validation: TrainingSet | None
+    strings: list[str]  # what was encoded for `train`: its texts, and then its descriptions
     log_prior: Tensor  # added to the logits
     vocabulary: list[Tokens]  # the texts whose words can name a concept
     cautions: list[str]  # what the encoder can't read
@@ -83,14 +90,12 @@ def to_tensors(inputs: Inputs, vectoriser: Vectoriser) -> Tensors:
     encoded = vectoriser.encode([example.text for example in examples])
     train = _training_set(examples, encoded, format, vectoriser)
     described = vectoriser.encode([inputs.descriptions.get(name, "") for name in format.classes])
+    strings = [without(tokens.text, vectoriser.ignored) for tokens in encoded + described]
     sample_weight, log_prior = _weights_and_prior(inputs, train.targets[: len(inputs.examples)])
 
-    unlabelled, vocabulary = [train.unlabelled], list(encoded)
-    for chunk in vectoriser.chunks(inputs.unlabelled):  # of which only sentence vectors are kept
-        unlabelled.append(sentence_vectors(vectoriser.pack(chunk)))
+    sentences, vocabulary = vectoriser.sentence_vectors(inputs.unlabelled), list(encoded)
     if not train.targets.any(0).all():
         vocabulary += described + vectoriser.encode(inputs.unlabelled[:WORDS_FROM])
-    sentences = torch.cat(unlabelled)
 
     groups = duplicate_groups(inputs.examples)
     train = replace(
@@ -109,7 +114,7 @@ def to_tensors(inputs: Inputs, vectoriser: Vectoriser) -> Tensors:
     if vectoriser.encoder.name != MULTILINGUAL_ENCODER:
         advice = f"The encoder {MULTILINGUAL_ENCODER!r} knows most scripts and emoji."
         cautions = [f"{caution} {advice}" for caution in cautions]
-    return Tensors(train, validation, log_prior, vocabulary, cautions)
+    return Tensors(train, validation, strings, log_prior, vocabulary, cautions)
 
 
 def _training_set(

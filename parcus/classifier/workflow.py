@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from parcus._utils.parameters import as_descriptions, as_mapping, as_names
+from parcus._utils.parameters import as_descriptions, as_flag, as_mapping, as_names
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.evaluation.cross_validation import (
     CrossValidation,
@@ -26,6 +26,7 @@ from parcus.data.example import Example, Label, classes_in, in_words
 
 def classifier_for(
     *,
+    fine_tune: object = "auto",
     descriptions: object = None,
     words: object = None,
     ignore: str | list[str] | None = None,
@@ -40,6 +41,7 @@ def classifier_for(
         given = {name: in_words(name) for name in classes if in_words(name)} or None
     prior = "uniform" if class_prior == "uniform" else as_mapping("class_prior", class_prior)
     return ParcusClassifier(
+        fine_tune="auto" if fine_tune == "auto" else as_flag("fine_tune", fine_tune),
         descriptions=given,
         words=as_mapping("words", words),
         ignore=as_names(ignore),
@@ -63,9 +65,8 @@ def fit(
 ) -> str:
     """Fit on the labels and on a sample of the unlabelled texts. Returns what it learned from."""
     examples = for_training(examples)
-    classifier.fit(examples, validation=validation)
-    classifier.text_column_ = text_column
-    inputs = checked_inputs(classifier.get_params(), examples)
+    inputs = checked_inputs(classifier.get_params(), examples, validation)
+    classifier.fit_inputs(inputs, examples, text_column)
     kind = "names" if classifier.descriptions == "labels" else "descriptions"
     counts = {
         "labelled texts": len(inputs.examples),
@@ -75,7 +76,8 @@ def fit(
         "given words": sum(map(len, inputs.words.values())),
     }
     parts = [f"{count:,} {what}" for what, count in counts.items() if count]
-    return f"The classifier learned from {', '.join(parts)}."
+    encoder = "Its top layers are fine-tuned" if classifier.fine_tuned_ else "Its encoder is frozen"
+    return f"The classifier learned from {', '.join(parts)}. {encoder}."
 
 
 def evaluate(

@@ -67,18 +67,18 @@ in_memory = lru_cache(maxsize=1)(MemoryCache)  # shared within the process
 class VectorCache(Cache):
     """On disk. A text can be recovered from its tokens, so only the owner may read these files."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, suffix: str = "") -> None:
         self.encoder = encoder
         root = cache_dir() / f"vectors-{FORMAT}"
         root.mkdir(parents=True, exist_ok=True)
         root.chmod(0o700)
-        self.folder = root / encoder.fingerprint
+        self.folder = root / (encoder.fingerprint + suffix)
         # After an edit to the way of encoding, the same encoder gets another folder.
         way, note = _way_of_encoding(encoder.layers, encoder.prose), self.folder / "way"
         if not note.exists():
             write_atomically(note, way, PRIVATE)
         if note.read_bytes() != way.encode():
-            self.folder = self.folder.with_name(f"{encoder.fingerprint}-{way}")
+            self.folder = self.folder.with_name(f"{self.folder.name}-{way}")
 
     def fill(self, texts: Sequence[str], progress: bool = True) -> None:
         """Encode ahead of use, without holding the vectors in memory."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -58,7 +58,7 @@ class Encoder:
         tokenizer, model = pretrained or load_pretrained(name)
         self.model = model.to(self.device).eval()
         # Threads that use an MPS device at the same time crash it.
-        self._lock = _MPS_LOCK if self.device.type == "mps" else nullcontext()
+        self.lock = _MPS_LOCK if self.device.type == "mps" else nullcontext()
         self.tokenizer = tokenizer.backend_tokenizer
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
@@ -135,7 +135,7 @@ class Encoder:
         for batch in batches(windows, BATCH_TOKENS):
             rows = [[*self.prefix, *window, *self.suffix] for window in batch]
             rows *= math.ceil(MIN_BATCH_TOKENS / (len(rows) * len(rows[0])))
-            with self._lock:
+            with self.lock:
                 states = self.states(torch.tensor(rows, device=self.device))
                 inner = states[:, len(self.prefix) :][:, : len(batch[0])]
                 vectors.update(zip(batch, inner.half().cpu().numpy(), strict=False))
@@ -143,6 +143,10 @@ class Encoder:
 
     def states(self, ids: torch.Tensor) -> torch.Tensor:
         output = self.model(input_ids=ids, output_hidden_states=self.layers == "mean")
+        return self.states_in(output)
+
+    def states_in(self, output: Any) -> torch.Tensor:
+        """The tokens' vectors, from the network's output."""
         if self.layers == "last":
             states = output.last_hidden_state
         else:

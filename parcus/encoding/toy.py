@@ -18,7 +18,7 @@ WORDS = (
 )
 _PIECES = ["[UNK]", "[CLS]", "[SEP]", ".", ",", ";", *WORDS, *ascii_lowercase[1:]]
 _PIECES += [f"##{letter}" for letter in ascii_lowercase]
-_DIMENSIONS, _POSITIONS = 16, 1024
+_DIMENSIONS, _POSITIONS, _LAYERS = 16, 1024, 3
 
 
 class ToyTokenizer:
@@ -45,18 +45,43 @@ class ToyNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.config = SimpleNamespace(hidden_size=_DIMENSIONS, max_position_embeddings=_POSITIONS)
-        self.words = nn.Parameter(_scattered(len(_PIECES), 1))
-        self.positions = nn.Parameter(_scattered(_POSITIONS, 2) / 8)
-        self.mixer = nn.Parameter(_scattered(_DIMENSIONS, 3) / 4)
+        self.config = SimpleNamespace(
+            hidden_size=_DIMENSIONS, max_position_embeddings=_POSITIONS, num_hidden_layers=_LAYERS
+        )
+        self.embeddings = _ToyEmbeddings()
+        self.layers = nn.ModuleList([_ToyLayer()] * _LAYERS)
 
-    def forward(self, input_ids: Tensor, **_options: object) -> SimpleNamespace:
-        states = [self.words[input_ids] + self.positions[: input_ids.shape[1]]]
-        for _layer in range(3):
-            context = states[-1].mean(1, keepdim=True)
-            states.append(states[-1] + ((states[-1] + context) @ self.mixer).tanh() / 2)
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        **_options: object,
+    ) -> SimpleNamespace:
+        states = [self.embeddings(input_ids, inputs_embeds).double()]
+        for layer in self.layers:
+            states.append(layer(states[-1]))
         hidden = [state.float() for state in states]
         return SimpleNamespace(hidden_states=hidden, last_hidden_state=hidden[-1])
+
+
+class _ToyEmbeddings(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.words = nn.Parameter(_scattered(len(_PIECES), 1))
+        self.positions = nn.Parameter(_scattered(_POSITIONS, 2) / 8)
+
+    def forward(self, ids: Tensor, _states: None) -> Tensor:
+        return self.words[ids] + self.positions[: ids.shape[1]]
+
+
+class _ToyLayer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.mixer = nn.Parameter(_scattered(_DIMENSIONS, 3) / 4)
+
+    def forward(self, states: Tensor) -> Tensor:
+        context = states.mean(1, keepdim=True)
+        return states + ((states + context) @ self.mixer).tanh() / 2
 
 
 def load_toy() -> tuple[ToyTokenizer, ToyNetwork]:

@@ -131,7 +131,9 @@ class Habits(Coverage):
     def run(self, trial: Trial) -> Outcome:
         everything = trial.benchmark.load().train
         pool = [everything[index] for index in shuffled(len(everything), trial.seed)]
-        classifier = ParcusClassifier(trial.encoder_name, device=trial.device, cache="memory")
+        classifier = ParcusClassifier(
+            trial.encoder_name, fine_tune=False, device=trial.device, cache="memory"
+        )
         details: dict[str, list[dict[str, Any]]] = {"intervals": [], "habits": []}
         for name, habit in HABITS.items():
             intervals, summary = _check(habit(pool, classifier), classifier, pool, trial.parts)

@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 from torch import Tensor
 
 from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus
-from parcus.classifier.plus.review import UNFAMILIAR, HeldOut
+from parcus.classifier.review import UNFAMILIAR, HeldOut
 from parcus.models.texts import Texts
 
 ASKED = (0.7, 0.8, 0.9, 0.95, 0.99)

@@ -36,7 +36,7 @@ class Ordering(OnProse):
             answered = torch.tensor(list(is_sampled))
             sampled = torch.tensor(list(is_sampled.values()))
             train = texts.select(answered)
-            return plus_probabilities(train, labels[answered], sampled, trial.classes, others)[0]
+            return plus_probabilities(train, labels[answered], sampled, trial.classes, others)
 
         ranked: list[int] = []
         while len(is_sampled) < budget:

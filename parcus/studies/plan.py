@@ -9,6 +9,7 @@ from parcus.studies.registry import ABLATIONS, EVIDENCE, MISLEADING
 _PAPERS, _POSTS = ("spouse", "movies"), ("tweets", "hatexplain")
 _INTENTS, _MULTILABEL = ("banking77", "clinc150"), ("nlupp-banking", "nlupp-hotels")
 _FOR_HABITS = ("tweets-natural", "hatexplain-natural", "tweets-unequal", "banking77-unequal")
+WITH_SETFIT = ("tweets-natural", "hatexplain-natural", "banking77-unequal", "clinc150-unequal")
 _CANDIDATES = (DEFAULT_ENCODER, MINILM, MULTILINGUAL_ENCODER, MPNET)
 BEST_FOR_INTENTS = MPNET  # by the development rows below
 
@@ -24,6 +25,12 @@ def few_shot(base: Study) -> list[Study]:
         plus.but(models=list(ABLATIONS), train_sizes=10),
         plus.but(datasets="movies", train_sizes=10, encoder=DEFAULT_ENCODER),
         posts.but(encoder=DEFAULT_ENCODER),
+        posts.but(
+            models="parcus-plus-tuned",
+            train_sizes=96,
+            splits=min(base.splits, 3),
+            encoder=DEFAULT_ENCODER,
+        ),
         posts.but(models=["parcus-plus", *ABLATIONS, "sentence-logreg"]),
         posts.but(models="setfit", splits=min(base.splits, 5)),
         *(trying.but(encoder=name) for name in _CANDIDATES),
@@ -45,6 +52,8 @@ def many_classes(base: Study) -> list[Study]:
         five.but(datasets=_INTENTS, models=["parcus-plus", "sentence-logreg", *EVIDENCE]),
         five.but(datasets=_MULTILABEL, models="parcus-plus, sentence-logreg, parcus-plus-names"),
         five.but(datasets=_POSTS, models=["parcus-plus", *labels_only, *EVIDENCE]),
+        smallest[0].but(models="parcus-plus-tuned", splits=three),
+        five.but(datasets=_MULTILABEL, models="parcus-plus-tuned", splits=three),
         five.but(datasets=_POSTS, models="parcus-plus-few-highlights"),
         *(x.but(models=["parcus-plus-no-labels", *MISLEADING]) for x in smallest),
         *(x.but(encoder=name) for name in _CANDIDATES for x in trying),
@@ -55,18 +64,30 @@ def many_classes(base: Study) -> list[Study]:
     ]
 
 
-def unequal_classes(base: Study) -> list[Study]:
-    """The runs on randomly drawn labels, behind the second half of `13_many_classes`."""
-    study = base.but(
+def learning_curves(base: Study) -> list[Study]:
+    """The classifier and its peers on 10 to 300 randomly drawn labels."""
+    ours = base.but(
         datasets=list(UNEQUAL),
         models="against-regression",
         train_sizes=None,
+        splits=min(base.splits, 3),
+        encoder=DEFAULT_ENCODER,
+    )
+    setfit = ours.but(datasets=WITH_SETFIT, models="setfit-random-labels")
+    return [ours, setfit.but(splits=1), setfit.but(train_sizes=100, splits=min(base.splits, 2))]
+
+
+def unequal_classes(base: Study) -> list[Study]:
+    """The checks of the evaluation and of the labelling order, in `13_many_classes`."""
+    study = base.but(
+        datasets=list(UNEQUAL),
+        models="interval-coverage",
+        train_sizes=(30, 100),
         splits=min(base.splits, 5),
         encoder=DEFAULT_ENCODER,
     )
     return [
         study,
-        study.but(models="interval-coverage", train_sizes=(30, 100)),
         study.but(models=["order-random", "order-uncertain"], train_sizes=100),
         study.but(datasets=_FOR_HABITS, models="labelling-habits", train_sizes=100),
     ]

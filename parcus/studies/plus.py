@@ -1,22 +1,28 @@
-"""parcus-plus as a recipe."""
+"""parcus-plus as a recipe: on frozen vectors, and as the classifier fits it by default."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from parcus.classifier.duplicates import duplicate_groups
+from parcus.classifier.estimator import ParcusClassifier
+from parcus.classifier.fitted import FittedModel
+from parcus.classifier.goal import Goal
+from parcus.classifier.inputs.checked import FineTune, checked_inputs
+from parcus.classifier.likelihood import likelihood_for
 from parcus.classifier.plus.fit import fit
-from parcus.classifier.plus.likelihood import likelihood_for
 from parcus.classifier.plus.model import ParcusPlus, sentence_vectors
-from parcus.classifier.plus.review import HeldOut, closeness
-from parcus.classifier.plus.settings import DEFAULTS, PlusSettings
+from parcus.classifier.plus.terms import DEFAULTS, PlusSettings
 from parcus.classifier.plus.training_set import TrainingSet
+from parcus.classifier.review import HeldOut, closeness
+from parcus.classifier.tensors import Vectoriser, to_tensors
 from parcus.data.benchmark import Parts
 from parcus.data.example import Example
 from parcus.encoding.encoder import Layers, best_layers
-from parcus.experiments.trial import Outcome, Recipe, Trial
+from parcus.experiments.trial import Outcome, Recipe, Trial, texts_of
 from parcus.models.texts import Texts
 from parcus.studies import evidence, measures
 
@@ -37,7 +43,7 @@ class OnProse(Recipe):
 
 @dataclass(frozen=True)
 class Plus(OnProse):
-    """Uses no validation set, except SPOUSE's, where the paper's protocol does and F1 needs it.
+    """On frozen vectors. It uses no validation set, except SPOUSE's, as the paper does.
 
     Its training sets are balanced, so it takes the classes as equally likely.
     """
@@ -51,8 +57,7 @@ class Plus(OnProse):
 
     def probe(self, trial: Trial) -> Outcome:
         """In the made-up encoder's few dimensions, no match would reach the real knee."""
-        highest, lowest = self.method.knee
-        lowered = replace(self.method, knee=(highest / 4, lowest / 4))
+        lowered = replace(self.method, knee=self.method.knee / 4)
         offline = "given" if self.unlabelled == "off-topic" else self.unlabelled
         return replace(self, method=lowered, unlabelled=offline).run(trial)
 
@@ -65,6 +70,8 @@ class Plus(OnProse):
         kept = torch.arange(len(train) if self.use_labels else 0)
         texts, labels = trial.texts(train).select(kept), trial.labels(train)[kept]
         data = TrainingSet.of(texts, labels, trial.classes)
+        if self.use_labels:
+            data = replace(data, groups=torch.from_numpy(duplicate_groups(train)))
         if self.names != "none":
             data = replace(data, descriptions=trial.texts(evidence.descriptions(trial, self.names)))
         if self.unlabelled != "none":
@@ -110,6 +117,43 @@ class PlusOnValidation(Plus):
         return trial.score(
             [examples[i] for i in rows], decide_masked(trial, texts, model(texts))[rows]
         )
+
+
+@dataclass(frozen=True)
+class DefaultClassifier(OnProse):
+    """The classifier with its default fine-tuning, on the labels and their highlights."""
+
+    fine_tune: FineTune = "auto"
+
+    def to_encode(self, parts: Parts) -> list[Example]:
+        return []  # the classifier encodes for itself
+
+    def probe(self, trial: Trial) -> Outcome:
+        """The made-up texts are too few for "auto"."""
+        return replace(self, fine_tune=True).run(trial)
+
+    def run(self, trial: Trial) -> Outcome:
+        test = trial.parts.test
+        probabilities = classify(trial, trial.parts.train, test, fine_tune=self.fine_tune)
+        is_multilabel = trial.benchmark.is_multilabel
+        predicted = probabilities > 0.5 if is_multilabel else probabilities.argmax(1)
+        return Outcome(trial.score(test, predicted), logits=probabilities)
+
+
+def classify(
+    trial: Trial, train: Sequence[Example], test: Sequence[Example], **parameters: Any
+) -> Tensor:
+    """What `ParcusClassifier` predicts: texts × all classes, with 0 for those it never saw."""
+    inputs = checked_inputs(ParcusClassifier(**parameters).get_params(), list(train))
+    vectoriser = Vectoriser(trial.encoder, cache="memory", ignored="")
+    tensors = to_tensors(inputs, vectoriser)
+    model = FittedModel.fit(inputs, tensors, vectoriser, trial.seed, trial.device, with_words=False)
+    if model.layer_changes:
+        vectoriser = vectoriser.tuned(model.layer_changes)
+    probabilities = torch.zeros(len(test), trial.classes).double()
+    predictions = model.predict(texts_of(test), vectoriser, Goal())
+    probabilities[:, inputs.format.classes] = predictions.probabilities
+    return probabilities
 
 
 def decide_masked(trial: Trial, texts: Texts, logits: Tensor) -> Tensor:

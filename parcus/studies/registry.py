@@ -1,12 +1,12 @@
 """parcus-plus, its ablations and its peers, by name. `MODELS` finds them here."""
 
-from parcus.classifier.plus.settings import PlusSettings
+from parcus.classifier.plus.terms import PlusSettings
 from parcus.experiments.trial import Recipe
 from parcus.studies.habits import Habits
 from parcus.studies.ordering import Ordering
 from parcus.studies.peers import SentenceLogisticRegression, SetFit, SetFitForManyClasses
-from parcus.studies.plus import Plus, PlusOnValidation
-from parcus.studies.unequal import AgainstRegression, Coverage
+from parcus.studies.plus import DefaultClassifier, Plus, PlusOnValidation
+from parcus.studies.unequal import AgainstRegression, Coverage, SetFitOnRandomLabels
 
 ABLATIONS: dict[str, Recipe] = {
     "parcus-plus-no-highlights": Plus(PlusSettings(use_highlights=False)),
@@ -29,6 +29,7 @@ MISLEADING: dict[str, Recipe] = {
 }
 RECIPES: dict[str, Recipe] = {
     "parcus-plus": Plus(),
+    "parcus-plus-tuned": DefaultClassifier(),
     "parcus-plus-no-validation": Plus(validate_f1=False),
     "parcus-plus-few-highlights": Plus(highlighted_texts=4),
     "parcus-plus-no-labels": Plus(names="given", unlabelled="given", use_labels=False),
@@ -37,6 +38,7 @@ RECIPES: dict[str, Recipe] = {
     "sentence-logreg": SentenceLogisticRegression(),
     "setfit": SetFit(),
     "setfit-20-pairs": SetFitForManyClasses(),
+    "setfit-random-labels": SetFitOnRandomLabels(),
     "order-random": Ordering(uncertain=False),
     "order-uncertain": Ordering(uncertain=True),
     "against-regression": AgainstRegression(),

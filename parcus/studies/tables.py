@@ -1,7 +1,7 @@
 """parcus-plus against its peers and its own ablations, as tables and a figure."""
 
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, product
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,16 +13,17 @@ from parcus.report.names import title
 from parcus.report.statistics import Interval, at, one_decimal, paired, scores
 from parcus.report.style import GREY, panels
 from parcus.report.tables import records
-from parcus.studies.plan import few_shot, many_classes
+from parcus.studies.plan import few_shot, learning_curves, many_classes
 from parcus.studies.registry import ABLATIONS
 
 PLUS = "parcus-plus"
-POSTS = [(dataset, size) for dataset in ("tweets", "hatexplain") for size in (24, 96)]
 _SCORES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "log_loss": "log loss"}
-METHOD_COLUMNS = ["dataset", "train_size", "method", *_SCORES]
+METHOD_COLUMNS = ["dataset", "train_size", "split", "method", *_SCORES]
 INTERVAL_COLUMNS = ["train_size", "habit", "quantity", "truth", "estimate", "low", "high"]
 HABIT_COLUMNS = ["habit", "withheld", "promised", "passed", "passed_and_right"]
 HABIT_COLUMNS += ["rare_recall", "rare_missed", "rare_allowed"]
+SETFIT = ["SetFit", "SetFit, centred head"]
+CURVES = [PLUS, "SetFit", "logistic regression"]
 WAYS_TO_COUNT = ["evaluate", "tally of predictions", "labels' shares"]
 CURVE_NAMES = {
     "parcus": "PARCUS",
@@ -32,9 +33,12 @@ CURVE_NAMES = {
     "setfit": "SetFit",
     "sentence-logreg": "logistic regression",
 }
+PEER_NAMES = CURVE_NAMES | {PLUS: "the frozen model"}
 HEADLINE_LEGEND = (
     "Each line compares methods on the same encoder, and averages over the training sets that all "
     "of them were run on. A page that uses more training sets can therefore show another mean. "
+    "The first line is the mean accuracy on tweets, hate speech and two kinds of request, with "
+    "fine-tuning. In the others our encoder is frozen. "
     "SPOUSE is scored by F1, Tweets (sentiment) and HateXplain (hate speech) by macro-F1, and "
     "MovieReview and Banking77 (77 kinds of request to a bank) by accuracy. SetFit is a widely "
     "used few-shot method that fine-tunes the encoder. Neither it nor the logistic regression on "
@@ -54,7 +58,8 @@ _CONTESTS = [
 def headline_studies(base: Study) -> list[Study]:
     """The runs behind `headline`, and behind the curves of parcus-plus against PARCUS."""
     wanted = {"sentence-logreg"} | {x for contest in _CONTESTS for x in (contest[3], contest[5])}
-    return [base.but(datasets=["spouse", "movies"], models="parcus", train_sizes=None)] + [
+    papers = base.but(datasets=["spouse", "movies"], models="parcus", train_sizes=None)
+    return [papers, *learning_curves(base)] + [
         study.but(models=sorted(wanted & set(study.models)))
         for study in few_shot(base) + many_classes(base)
         if wanted & set(study.models) and study.encoder in (BERT, MINILM)
@@ -62,7 +67,11 @@ def headline_studies(base: Study) -> list[Study]:
 
 
 def headline(rows: pd.DataFrame) -> pd.DataFrame:
-    lines = []
+    at_100 = on_setfits_splits(method_lines(rows)).query("train_size == 100")
+    plus, setfit, logistic = (Interval.of(at_100[x]).brief for x in CURVES)
+    others = f"{setfit} (SetFit); {logistic} (logistic regression)"
+    task = f"Four tasks, 100 random labels, {short(DEFAULT_ENCODER)}"
+    lines = [(task, len(at_100), "nothing", plus, others)]
     for dataset, size, encoder, model, given, peer, peer_name in _CONTESTS:
         ours, theirs, regression = (
             at(scores(rows[rows.encoder == encoder], dataset, x), size).dropna()
@@ -73,16 +82,10 @@ def headline(rows: pd.DataFrame) -> pd.DataFrame:
             others += (
                 f"; {Interval.of(regression.reindex(theirs.index)).brief} (logistic regression)"
             )
-        lines.append(
-            {
-                "Task, training texts": f"{name(dataset, size)}, {short(encoder)}",
-                "Training sets": len(theirs),
-                "Given besides the labels": given,
-                PLUS: Interval.of(ours.reindex(theirs.index)).brief,
-                "Compared with": others,
-            }
-        )
-    return pd.DataFrame(lines)
+        task, plus = f"{name(dataset, size)}, {short(encoder)}", ours.reindex(theirs.index)
+        lines.append((task, len(theirs), given, Interval.of(plus).brief, others))
+    headings = ["Task, training texts", "Training sets", "Given besides the labels", PLUS]
+    return pd.DataFrame(lines, columns=[*headings, "Compared with"])
 
 
 def _paired_lead(
@@ -102,14 +105,20 @@ def short(encoder: str) -> str:
     return {BERT: "BERT", MINILM: "MiniLM"}.get(encoder, encoder.rpartition("/")[2])
 
 
-def leads(rows: pd.DataFrame, model: str, peers: Sequence[str]) -> pd.DataFrame:
+def leads(
+    rows: pd.DataFrame,
+    model: str,
+    peers: Sequence[str],
+    encoder: str = MINILM,
+    sizes: Sequence[int] = (24, 96),
+) -> pd.DataFrame:
     """`model`'s paired lead over each peer, on the same encoder."""
     lines = []
-    for dataset, size in POSTS:
+    for dataset, size in product(("tweets", "hatexplain"), sizes):
         line = {"examples": name(dataset, size)}
         for peer in peers:
-            lead = _paired_lead(rows, dataset, size, MINILM, model, peer)
-            line[f"lead over {CURVE_NAMES[peer]}"] = f"{lead:+}"
+            lead = _paired_lead(rows, dataset, size, encoder, model, peer)
+            line[f"lead over {PEER_NAMES[peer]}"] = f"{lead:+}"
         lines.append(line)
     return pd.DataFrame(lines)
 
@@ -195,8 +204,20 @@ def overlap_table(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def method_lines(rows: pd.DataFrame) -> pd.DataFrame:
+    """One line per method, pool, size and split of the runs on random labels."""
+    return records(rows, "methods").reindex(columns=METHOD_COLUMNS)
+
+
+def on_setfits_splits(methods: pd.DataFrame, score: str = "accuracy") -> pd.DataFrame:
+    """Training sets × methods, for the training sets that SetFit ran on."""
+    table = methods.pivot_table(score, ["train_size", "dataset", "split"], "method")
+    return table.reindex(columns=[PLUS, "frozen", *SETFIT, "logistic regression"]).dropna()
+
+
 def unequal_means(methods: pd.DataFrame) -> pd.DataFrame:
     """From the lines of `against-regression`: each method's means, by the number of labels."""
+    methods = methods[~methods.method.isin(SETFIT)]  # which didn't run on every pool
     means = methods.groupby(["train_size", "method"], sort=False)[list(_SCORES)].mean()
     means = means.sort_index(level="train_size", sort_remaining=False).reset_index()
     return pd.DataFrame(
@@ -214,7 +235,7 @@ def lead_over_regression(methods: pd.DataFrame) -> pd.DataFrame:
     """In accuracy: pools × numbers of labels."""
     pools = methods.dataset.map(title).rename("pool")
     means = methods.groupby(["method", pools, "train_size"]).accuracy.mean()
-    return (means[PLUS] - means["regression"]).unstack() if len(means) else pd.DataFrame()
+    return (means[PLUS] - means["logistic regression"]).unstack() if len(means) else pd.DataFrame()
 
 
 def orders(lines: pd.DataFrame) -> pd.DataFrame:

@@ -47,9 +47,9 @@ def test_the_larger_encoder_is_the_best_on_validation(rows):
 def test_with_unequal_classes_it_beats_the_plain_regression(rows):
     methods = records(rows, "methods").groupby(["method", "train_size"])
     means = methods[["accuracy", "macro_f1", "log_loss"]].mean()
-    lead = means.loc["parcus-plus"] - means.loc["regression"]
+    lead = means.loc["parcus-plus"] - means.loc["logistic regression"]
     assert (lead[["accuracy", "macro_f1"]] > 0).all(axis=None) and (lead.log_loss < 0).all()
-    over_balanced = means.macro_f1["parcus-plus"] - means.macro_f1["balanced regression"]
+    over_balanced = means.macro_f1["parcus-plus"] - means.macro_f1["balanced logistic regression"]
     assert (over_balanced > 0).tolist() == [True, False, False]
 
 

@@ -100,8 +100,12 @@ class CrossValidation:
 
     def evaluate(self, final_model: FittedModel | None = None, curve: bool = True) -> Evaluation:
         """`final_model` is the classifier fitted on all the labels, if the caller has it."""
-        held_out, others = self._held_out()
         everything = np.ones(len(self.truth), bool)
+        if final_model is None:
+            final_model, _ = self.template.fit_model(self.inputs, with_words=False)
+        if not final_model.layer_changes:  # a fold could be within a limit that the whole exceeds
+            self.inputs = replace(self.inputs, fine_tune=False)
+        held_out, others = self._held_out()
         final = self._answers(everything, self.file.unlabelled, final_model)
         is_right = self._right_in_order(held_out)
         evaluation, is_scored = summarise(self.file, self.format, held_out, others, final, is_right)
@@ -167,12 +171,13 @@ class CrossValidation:
         pairs = zip(self.file.labelled, is_training, strict=True)
         inputs = self.inputs.subset({example.text for example, trains in pairs if trains})
         columns = [self.format.classes.index(name) for name in inputs.format.classes]
-        vectoriser = self.template.vectoriser_for(inputs)
-        answers = Answers.blank(len(texts), len(self.format.classes), vectoriser.encoder.dimensions)
+        dimensions = self.template.vectoriser_for(inputs).encoder.dimensions
+        answers = Answers.blank(len(texts), len(self.format.classes), dimensions)
         if len(columns) < 2 and not self.format.multilabel:
             answers.probabilities[:, columns] = answers.decisions[:, columns] = True
         elif texts:
             model = model or self.template.fit_model(inputs, with_words=False)[0]
+            vectoriser = model.vectoriser(self.template.device, self.template.cache)
             predictions = model.predict(texts, vectoriser, self.goal)
             answers.probabilities[:, columns] = predictions.probabilities.numpy()
             answers.decisions[:, columns] = predictions.decisions.numpy()

@@ -86,6 +86,7 @@ class Highlighter(anywidget.AnyWidget):
         self._job, self._turn = Labelling(texts, classes, path, order, multi_label, named), 0
         template = ParcusClassifier(
             encoder,
+            fine_tune=False,  # it would take longer than a person needs for the next answer
             descriptions=_described(descriptions, self._job.classes),
             multi_label=self._job.multilabel,
             device=device,
@@ -104,7 +105,7 @@ class Highlighter(anywidget.AnyWidget):
 
     @property
     def classifier(self) -> ParcusClassifier | None:
-        """A classifier fitted on `examples`, or None while there are fewer than two classes."""
+        """A frozen classifier fitted on `examples`, or None with fewer than two classes."""
         self._background.submit(self._adviser.learn, self.examples).result()
         return self._adviser.classifier
 

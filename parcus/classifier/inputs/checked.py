@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from parcus.classifier import vocabulary
 from parcus.classifier.inputs.arguments import as_examples, as_weights
@@ -26,11 +26,13 @@ from parcus.classifier.inputs.labels import (
 from parcus.data.example import Example, Label, classes_in, whole_words, word_spans
 
 METHODS = ("plus", "paper")
+FineTune = bool | Literal["auto"]
 
 
 @dataclass(frozen=True)
 class Inputs:
     method: str
+    fine_tune: FineTune
     format: LabelFormat
     examples: list[Example]  # the labelled ones, each once
     sample_weight: list[float]
@@ -108,6 +110,7 @@ def checked_inputs(
     ignore = word_list("ignore", parameters["ignore"])
     inputs = Inputs(
         method=parameters["method"],
+        fine_tune=parameters["fine_tune"],
         format=format,
         examples=labelled,
         sample_weight=[weight for example, weight in weighted if example.label is not None],
@@ -198,6 +201,7 @@ def _check_switches(parameters: Mapping[str, Any]) -> None:
     """A string such as "off" is true in Python, and so would switch the cache on."""
     for name, valid in {
         "cache": (False, True, "memory"),
+        "fine_tune": ("auto", False, True),
         "multi_label": (None, False, True),
     }.items():
         if parameters[name] not in valid:
@@ -216,6 +220,7 @@ def _check_together(inputs: Inputs) -> None:
         "unlabelled texts": inputs.unlabelled,
         "descriptions": inputs.descriptions,
         "words": inputs.words,
+        "fine-tuning": inputs.fine_tune not in ("auto", False),
     }
     given = [kind for kind, value in only_for_plus.items() if value]
     if inputs.method == "paper" and given:

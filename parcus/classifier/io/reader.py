@@ -68,6 +68,7 @@ def read_examples(
     classes: Sequence[str] | None = None,
     multi_label: bool | None = None,
     no_label: Sequence[Label] | None = None,
+    usual_text: Choice = None,
 ) -> Examples:
     """Read CSV, TSV, XLSX or JSON Lines, or an export of Label Studio, doccano or Prodigy.
 
@@ -108,6 +109,8 @@ def read_examples(
         all texts get tuples if any has several labels.
     no_label : list, optional
         The values that mean "no label", such as ``[-99]``. ``[]`` takes every value as a class.
+    usual_text : str or list of str, optional
+        Like `text_column`, but used only if the file has that column.
 
     Returns
     -------
@@ -137,7 +140,7 @@ def read_examples(
     if isinstance(no_label, str | int):
         no_label = [no_label]
     path, log = Path(path).expanduser(), Log()
-    columns = Columns(text_column, label_column, highlights_column)
+    columns = Columns(text_column, label_column, highlights_column, usual_text)
     with located(path, log):
         source = open_rows(path, Opening(columns, encoding, separator, sheet), log)
         records = records_of(source.rows, log)

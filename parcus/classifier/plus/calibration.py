@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 
 from parcus._utils.lbfgs import minimise
-from parcus.classifier.plus.likelihood import Likelihood, base_rate_logit
+from parcus.classifier.likelihood import Likelihood, base_rate_logit
 
-SCALE_DEVIATION, TERM_DEVIATION = 0.7, 0.5  # in log units: of their common scale, and of each
-BIAS_DEVIATION, COMMON_BIAS_DEVIATION = 1.0, 2.0  # in logits: of a class, and of all together
+WEIGHT_DEVIATION = 0.7  # of a log weight's prior: a factor of two. A bias's prior has 1
 PSEUDO_COUNT = 1.0  # Laplace's: added to each class's labels, so that none has a share of zero
 F1_SHARPNESS = 8.0  # makes a softmax nearly a decision, so that F1 has a gradient
 
@@ -45,10 +44,10 @@ def weigh_terms(
 
     def parameters(x: Tensor) -> tuple[Tensor, Tensor]:
         scale, each_term, each_class, all_classes = x.split(sizes)
-        weights = prior_weights * (SCALE_DEVIATION * scale + TERM_DEVIATION * each_term).exp()
-        bias = base_rate + BIAS_DEVIATION * each_class
+        weights = prior_weights * (WEIGHT_DEVIATION * (scale + each_term)).exp()
+        bias = base_rate + each_class
         if likelihood.multilabel:
-            bias = bias + COMMON_BIAS_DEVIATION * all_classes
+            bias = bias + all_classes
         return weights, bias
 
     def loss(x: Tensor) -> Tensor:

@@ -1,34 +1,40 @@
 """Fits parcus-plus: each term on all texts, and the terms' weights on texts held out from them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from tqdm.auto import tqdm
 
 from parcus.classifier.plus.calibration import best_shift, label_log_prior, weigh_terms
-from parcus.classifier.plus.concepts import ConceptFitter, Moments
-from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus, sentence_vectors, sums
-from parcus.classifier.plus.review import HeldOut, closeness
-from parcus.classifier.plus.sentence import fit_sentence
-from parcus.classifier.plus.settings import DEFAULTS, PlusSettings
+from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus, TunedPlus, sentence_vectors, sums
+from parcus.classifier.plus.terms import (
+    DEFAULTS,
+    ConceptFitter,
+    Moments,
+    PlusSettings,
+    SentenceTerm,
+    fit_sentence,
+)
 from parcus.classifier.plus.training_set import TrainingSet
+from parcus.classifier.review import HeldOut, closeness
 from parcus.models.texts import Texts
 
-DESCRIPTION_MATCH = (
-    0.35  # a text matches its class's description this well, where the description has 1
-)
-DESCRIPTIONS_WEIGHT = 4.0  # held-out texts, for all descriptions together, in the terms' weights
 FOLDS = 5
-WITHOUT_HIGHLIGHTS = (0.0, 0.15, 0.45)  # the prior weights, in units of each term's spread
+DESCRIPTIONS_WEIGHT = 4.0  # in held-out texts, for all together, when the terms are weighed
+DESCRIPTION_MATCH = 0.35  # a text matches its class's description this well, out of 1
+# The terms' prior weights, in units of their standard deviations: with highlights, and without.
+WITH_HIGHLIGHTS, WITHOUT_HIGHLIGHTS = (1.0, 0.075, 0.15), (0.0, 0.15, 0.45)
+# A tuned term gets this one, and the others shrink. A larger one would harm rare classes.
+TUNED_WEIGHT, FROZEN_SHARE = 0.4, 0.7
 
 
 class Scored(NamedTuple):
     """Some texts under a model whose terms aren't weighed yet."""
 
-    terms: Tensor  # texts × classes × (from highlights, from labels, the sentence term)
+    terms: Tensor  # texts × classes × (from highlights, from labels, sentence, tuned sentence)
     targets: Tensor
     sample_weight: Tensor
     closeness: Tensor
@@ -46,28 +52,22 @@ def fit(
     validation: TrainingSet | None = None,
     log_prior: Tensor | None = None,
     settings: PlusSettings = DEFAULTS,
+    tuned_term: SentenceTerm | None = None,
 ) -> tuple[ParcusPlus, HeldOut]:
     """`log_prior` is added to the logits of equally likely classes. Nothing is random."""
-    data = replace(data, sample_weight=data.sample_weight.where(data.texts.lengths > 0, 0))
     fitter = _TermFitter(data, settings)
-    model, likelihood = fitter.model, data.likelihood
+    likelihood = data.likelihood
 
     parts = list(fitter.cross_validate())
     fitter.fit_all()
     if data.is_described.any():
         parts.append(fitter.score_descriptions())
     if validation:
-        parts.append(fitter.score(validation.texts, validation.targets))
+        parts.append(fitter.score(validation.texts, validation.targets, validation.tuned_scores))
     scored = Scored(*map(torch.cat, zip(*parts, strict=True)))
 
-    prior = _prior_weights(fitter.concepts)
-    log_shares = torch.zeros_like(model.bias)
-    if not likelihood.multilabel:
-        log_shares = label_log_prior(data.targets, ~data.is_given_word)
-    weights, bias = weigh_terms(
-        scored.terms, scored.targets, scored.sample_weight, prior, likelihood, log_shares
-    )
-    fitter.apply(weights)
+    weights, bias = fitter.weigh(scored, is_tuned=tuned_term is not None)
+    model = fitter.weighted_model(weights, tuned_term)
     if likelihood.multilabel:
         model.prior.copy_(((scored.targets.sum(0) + 0.5) / (len(scored.targets) + 1)).logit())
     elif validation:
@@ -83,11 +83,13 @@ def fit(
     is_right = (likelihood.decisions(probabilities) == held_out.targets).all(1)
     similarity = held_out.closeness
     if len(similarity) < FOLDS:  # too few to say what is familiar
-        similarity = torch.cat([similarity, closeness(data.unlabelled, fitter.class_means)])
+        similarity = torch.cat(
+            [similarity, closeness(data.unlabelled, fitter.sentence.class_means)]
+        )
     confidence = likelihood.confidence(probabilities)
     true_probabilities = probabilities.where(held_out.targets > 0, -1)
     return model, HeldOut(
-        fitter.class_means, similarity, confidence, is_right.double(), true_probabilities
+        fitter.sentence.class_means, similarity, confidence, is_right.double(), true_probabilities
     )
 
 
@@ -98,14 +100,15 @@ class _TermFitter:
         self.data, self.settings = data, settings
         self.concepts = ConceptFitter(data, settings)
         self.model = self.concepts.model
-        self._folds, self._always_trains = _folds(data, self.concepts.highlight_counts > 0)
+        self._folds, self._always_trains = data.folds(FOLDS, self.concepts.highlight_counts > 0)
         # A fold's model is fitted on all the moments but that fold's.
         held_out = [fold[~self._always_trains[fold]] for fold in self._folds]
         self._fold_moments = list(map(self.concepts.moments, held_out))
         is_rest = torch.ones_like(self._always_trains)
         for indices in held_out:
             is_rest[indices] = False
-        self._all_moments = sum(self._fold_moments, self.concepts.moments(is_rest.nonzero()[:, 0]))
+        rest = self.concepts.moments(is_rest.nonzero()[:, 0]) + self.concepts.description_moments()
+        self._all_moments = sum(self._fold_moments, rest)
 
     def cross_validate(self) -> Iterator[Scored]:
         data = self.data
@@ -117,8 +120,10 @@ class _TermFitter:
                 self._fit(self._all_moments - moments, sample_weight)
             else:
                 self.fit_all()
-            scored = self.score(data.texts.select(fold), data.targets[fold])
-            # A group of similarity-duplicates is one piece of evidence.
+            scored = self.score(
+                data.texts.select(fold), data.targets[fold], data.tuned_scores[fold]
+            )
+            # A group of near-duplicates is one piece of evidence.
             sample_weight = (data.sample_weight / data.groups.bincount()[data.groups])[fold]
             is_held_out &= data.groups[fold] == fold
             yield scored._replace(sample_weight=sample_weight, is_held_out=is_held_out)
@@ -126,7 +131,7 @@ class _TermFitter:
     def fit_all(self) -> None:
         self._fit(self._all_moments, self.data.sample_weight)
 
-    def score(self, texts: Texts, targets: Tensor) -> Scored:
+    def score(self, texts: Texts, targets: Tensor, tuned_scores: Tensor) -> Scored:
         terms, has_highlights = [], self.concepts.has_highlights
         classes = len(has_highlights)
         for _, block in texts.blocks(BLOCK_TOKENS):
@@ -134,9 +139,10 @@ class _TermFitter:
             from_highlights = torch.zeros_like(sentence)
             from_highlights[:, has_highlights] = matches[:, classes:]
             terms.append(torch.stack([from_highlights, matches[:, :classes], sentence], dim=-1))
-        similarity = closeness(sentence_vectors(texts), self.class_means)
+        similarity = closeness(sentence_vectors(texts), self.sentence.class_means)
         ones = torch.ones_like(similarity)
-        return Scored(torch.cat(terms), targets, ones, similarity, is_held_out=ones.bool())
+        all_terms = torch.cat([torch.cat(terms), tuned_scores[:, :, None]], dim=-1)
+        return Scored(all_terms, targets, ones, similarity, is_held_out=ones.bool())
 
     def score_descriptions(self) -> Scored:
         """Each acts as a text of its class, with a weight that falls as real texts are added.
@@ -145,7 +151,11 @@ class _TermFitter:
         """
         described = self.data.is_described.nonzero()[:, 0]
         targets = torch.eye(len(self.data.is_described)).double()[described]
-        scored = self.score(self.data.descriptions.select(described), targets)
+        scored = self.score(
+            self.data.descriptions.select(described), targets, torch.zeros_like(targets)
+        )
+        stand_ins = F.normalize(self.data.description_stand_ins[described])
+        scored.terms[:, :, 2] = self.sentence.scores(stand_ins)
         usual = scored.terms.mean((0, 1) if self.data.likelihood.multilabel else 0)
         labels = self.data.targets.sum(0)[described]
         return scored._replace(
@@ -154,59 +164,44 @@ class _TermFitter:
             is_held_out=~scored.is_held_out,
         )
 
-    def apply(self, weights: Tensor) -> None:
-        from_highlights, from_labels, sentence = weights
+    def weigh(self, scored: Scored, is_tuned: bool) -> tuple[Tensor, Tensor]:
+        data = self.data
+        with_highlights, without = torch.tensor([WITH_HIGHLIGHTS, WITHOUT_HIGHLIGHTS]).double()
+        trust = self._highlight_trust()
+        prior = trust * with_highlights + (1 - trust) * without
+        frozen_share, tuned_weight = (FROZEN_SHARE, TUNED_WEIGHT) if is_tuned else (1, 0)
+        prior = F.pad(frozen_share * prior, (0, 1), value=tuned_weight)
+        log_shares = torch.zeros_like(self.model.bias)
+        if not data.likelihood.multilabel:
+            log_shares = label_log_prior(data.targets, ~data.is_given_word)
+        return weigh_terms(
+            scored.terms, scored.targets, scored.sample_weight, prior, data.likelihood, log_shares
+        )
+
+    def weighted_model(self, weights: Tensor, tuned_term: SentenceTerm | None) -> ParcusPlus:
+        from_highlights, from_labels, sentence, tuned = weights
         own_class = torch.eye(len(self.model.bias), dtype=torch.float64)
         blocks = [
             from_labels * own_class,
             from_highlights * own_class[self.concepts.has_highlights],
         ]
-        self.model.weights.copy_(torch.cat(blocks))
-        self.model.sentence.mul_(sentence)
+        state = self.model.state_dict()
+        state |= {"weights": torch.cat(blocks), "sentence": sentence * self.model.sentence}
+        if not tuned_term:
+            return ParcusPlus.from_state(state)
+        state |= {"tuned_centre": tuned_term.centre}
+        return TunedPlus.from_state(state | {"tuned_sentence": tuned * tuned_term.directions})
 
     def _fit(self, moments: Moments, sample_weight: Tensor) -> None:
-        trust = self.data.description_trust(sample_weight)
-        description_weight = self.settings.description_weight * trust
-        self.concepts.fit(moments, sample_weight, description_weight)
-        term = fit_sentence(self.data, sample_weight, description_weight, self.settings)
-        self.model.sentence_centre.copy_(term.centre)
-        self.model.sentence.copy_(term.directions)
-        self.class_means = term.class_means
+        self.concepts.fit(moments, sample_weight)
+        self.sentence = fit_sentence(self.data, sample_weight, self.settings)
+        self.model.sentence_centre.copy_(self.sentence.centre)
+        self.model.sentence.copy_(self.sentence.directions)
 
-
-def _folds(data: TrainingSet, is_highlighted: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Stratified folds that keep similarity-duplicates together, and the texts that always train.
-
-    A text always trains if it is its class's only example, or its only highlighted one.
-    """
-
-    def is_alone(members: Tensor) -> Tensor:
-        in_group = torch.zeros(members.shape).index_add(0, data.groups, members.float()) > 0
-        return members & (in_group.sum(0) == 1)
-
-    targets = data.targets.bool()
-    always_trains = is_alone(is_highlighted).any(1) | data.is_given_word
-    if not data.likelihood.multilabel:
-        always_trains |= (is_alone(targets) & ~data.is_described).any(1)
-    rarest_class = (targets / targets.sum(0).clamp(min=1)).argmax(1)
-    order = (2 * rarest_class + is_highlighted.any(1)).argsort(stable=True)
-    order = order[~data.is_given_word[order] & (data.texts.lengths[order] > 0)]
-    groups = data.groups[order].tolist()
-    fold_of = {group: number % FOLDS for number, group in enumerate(dict.fromkeys(groups))}
-    folds = torch.tensor([fold_of[group] for group in groups])
-    return [order[folds == fold] for fold in range(min(FOLDS, len(fold_of)))], always_trains
-
-
-def _prior_weights(concepts: ConceptFitter) -> Tensor:
-    """Highlights get their full weight once half the classes have them in half their texts."""
-    data, has_highlights = concepts.data, concepts.has_highlights
-    texts = data.targets[:, has_highlights].sum().clamp(min=1)
-    share_of_texts = ((concepts.highlight_counts > 0).sum() / texts).item()
-    share_of_classes = has_highlights.double().mean().item()
-    lead = min(1, 2 * share_of_texts) * min(1, 2 * share_of_classes)
-    lead *= data.targets.any(0).double().mean().item()  # they say nothing about an unlabelled class
-    if data.is_given_word.any():  # the user chose them, so even a few are trusted
-        lead = max(lead, 0.5)
-    side = concepts.settings.side_weight
-    with_highlights, without = torch.tensor([[1, side / 2, side], WITHOUT_HIGHLIGHTS]).double()
-    return lead * with_highlights + (1 - lead) * without
+    def _highlight_trust(self) -> float:
+        """From 0 to 1. Highlights get their full weight once half the texts have them."""
+        data = self.data
+        highlighted_texts = (self.concepts.highlight_counts > 0).any(1).sum().item()
+        trust = min(1, 2 * highlighted_texts / max(len(data.texts), 1))
+        trust *= data.targets.any(0).double().mean().item()  # they ignore a class without labels
+        return max(trust, 0.5) if data.is_given_word.any() else trust  # the user chose those words

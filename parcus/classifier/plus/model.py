@@ -1,8 +1,9 @@
 """parcus-plus: concepts that match words, and a decision that is a sum over the tokens."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -78,27 +79,13 @@ class ParcusPlus(TextModel):
         gates = 1 / (1 + (sharpness * (knee - matches)).clamp(max=_steepest(matches)).exp())
         return matches.minimum(knee + HEADROOM) * gates / add_up(gates)[text_index]
 
-    def sentence_parts(
-        self, products: Tensor, totals: Tensor, text_index: Tensor, lengths: Tensor
-    ) -> Tensor:
-        """Each token's part of the sentence term, from its `products` with the directions."""
-        norms = totals.norm(dim=1, keepdim=True).clamp(min=1e-12)
-        distances = (totals / norms - self.sentence_centre).norm(dim=1, keepdim=True)
-        centring = self.sentence @ self.sentence_centre / lengths[text_index, None]
-        scale = distances.clamp(min=1e-6) ** self.rescales
-        return (products / norms[text_index] - centring) / scale[text_index]
-
     def terms(self, texts: Texts) -> tuple[Tensor, Tensor]:
         """Each token's part of each concept's match, and of each class's sentence term."""
-        matches, products = [], []
-        totals = self.centre.new_zeros(len(texts), texts.dimensions)
-        for text_index, x in pieces(texts):
-            matches.append(self.matches(x))
-            products.append(x @ self.sentence.T)
-            totals.index_add_(0, text_index, x)
-        where = (texts.text_index, texts.lengths)
-        concepts = self.gated(torch.cat(matches), *where, partial(sums, texts))
-        return concepts, self.sentence_parts(torch.cat(products), totals, *where)
+        matches = torch.cat([self.matches(x) for _, x in pieces(texts)])
+        concepts = self.gated(matches, texts.text_index, texts.lengths, partial(sums, texts))
+        return concepts, _SentenceParts(self.sentence_centre, self.sentence, self.rescales).of(
+            texts
+        )
 
     def contributions(self, texts: Texts) -> Tensor:
         concepts, sentence = self.terms(texts)
@@ -108,9 +95,9 @@ class ParcusPlus(TextModel):
         """The same for one text's vectors, in steps that an exported graph can take."""
         text_index = torch.zeros_like(x[:, 0], dtype=torch.long)
         add_up = partial(torch.sum, dim=0, keepdim=True)
-        where = (text_index, add_up(torch.ones_like(x[:, 0])))
-        concepts = self.gated(self.matches(x), *where, add_up)
-        return concepts @ self.weights + self.sentence_parts(x @ self.sentence.T, add_up(x), *where)
+        concepts = self.gated(self.matches(x), text_index, add_up(torch.ones_like(x[:, 0])), add_up)
+        sentence = _SentenceParts(self.sentence_centre, self.sentence, self.rescales)
+        return concepts @ self.weights + sentence.alone(x)
 
     def concept_matches(self, x: Tensor) -> Tensor:
         """To a user, a class has one concept: those from its labels and highlights together."""
@@ -123,6 +110,60 @@ class ParcusPlus(TextModel):
     def forward(self, texts: Texts) -> Tensor:
         blocks = [sums(block, self.contributions(block)) for _, block in texts.blocks(BLOCK_TOKENS)]
         return torch.where(texts.lengths[:, None] > 0, torch.cat(blocks) + self.bias, self.prior)
+
+
+class TunedPlus(ParcusPlus):
+    """Has a second sentence term, on vectors from fine-tuned layers.
+
+    Each token's vector has two halves: the frozen one, and the tuned one.
+    """
+
+    tuned_centre: Tensor
+    tuned_sentence: Tensor
+
+    def __init__(self, dimensions: int, classes: int, concepts: int | None = None) -> None:
+        super().__init__(dimensions, classes, concepts)
+        self.register_buffer("tuned_centre", torch.zeros_like(self.sentence_centre))
+        self.register_buffer("tuned_sentence", torch.zeros_like(self.sentence))
+
+    def contributions(self, texts: Texts) -> Tensor:
+        frozen, tuned = (replace(texts, table=half) for half in texts.table.chunk(2, dim=1))
+        term = _SentenceParts(self.tuned_centre, self.tuned_sentence, self.rescales)
+        return super().contributions(frozen) + term.of(tuned)
+
+    def contributions_alone(self, x: Tensor) -> Tensor:
+        frozen, tuned = x.chunk(2, dim=1)
+        term = _SentenceParts(self.tuned_centre, self.tuned_sentence, self.rescales)
+        return super().contributions_alone(frozen) + term.alone(tuned)
+
+
+class _SentenceParts(NamedTuple):
+    """Divides a sentence term among the tokens."""
+
+    centre: Tensor
+    directions: Tensor
+    rescales: Tensor
+
+    def of(self, texts: Texts) -> Tensor:
+        products, totals = [], self.centre.new_zeros(len(texts), texts.dimensions)
+        for text_index, x in pieces(texts):
+            products.append(x @ self.directions.T)
+            totals.index_add_(0, text_index, x)
+        return self._parts(torch.cat(products), totals, texts.text_index, texts.lengths)
+
+    def alone(self, x: Tensor) -> Tensor:
+        text_index = torch.zeros_like(x[:, 0], dtype=torch.long)
+        length = torch.ones_like(x[:, 0]).sum(0, keepdim=True)
+        return self._parts(x @ self.directions.T, x.sum(0, keepdim=True), text_index, length)
+
+    def _parts(
+        self, products: Tensor, totals: Tensor, text_index: Tensor, lengths: Tensor
+    ) -> Tensor:
+        norms = totals.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        distances = (totals / norms - self.centre).norm(dim=1, keepdim=True)
+        centring = self.directions @ self.centre / lengths[text_index, None]
+        scale = distances.clamp(min=1e-6) ** self.rescales
+        return (products / norms[text_index] - centring) / scale[text_index]
 
 
 def sums(texts: Texts, values: Tensor) -> Tensor:

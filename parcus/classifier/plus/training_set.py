@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus.classifier.plus.likelihood import Likelihood, likelihood_for
+from parcus.classifier.likelihood import Likelihood, likelihood_for
 from parcus.classifier.plus.model import sentence_vectors
 from parcus.models.texts import Texts
 
-WHOLE_TEXT = 0.8  # a highlight on more of a text than this says no more than its label,
-SHORT_TEXT = 4  # unless the text has at most this many tokens
+WHOLE_TEXT = 0.8  # a highlight on more of a text than this says no more than its label
+BEST_MATCHES = 0.1  # of an equal share of the unlabelled texts: even a rare class has that many
 TRUSTED_GAP = 0.8  # standard deviations by which a fully trusted description separates its texts
 
 
@@ -28,6 +28,7 @@ class TrainingSet:
     descriptions: Texts  # one text per class, without tokens where there is none
     unlabelled: Tensor  # their `sentence_vectors`
     groups: Tensor  # for each text, the index of the first of its near-duplicates
+    tuned_scores: Tensor  # texts × classes, from fine-tuned layers that didn't see the text, or 0
 
     @classmethod
     def of(cls, texts: Texts, labels: Tensor, classes: int | None = None) -> Self:
@@ -45,7 +46,12 @@ class TrainingSet:
             descriptions=Texts.pack([no_tokens] * targets.shape[1]),
             unlabelled=no_tokens.double(),
             groups=torch.arange(len(texts)),
+            tuned_scores=torch.zeros(targets.shape).double(),
         )
+
+    def __post_init__(self) -> None:
+        sample_weight = self.sample_weight.where(self.texts.lengths > 0, 0)  # they can't teach
+        object.__setattr__(self, "sample_weight", sample_weight)
 
     @cached_property
     def sentences(self) -> Tensor:
@@ -67,6 +73,45 @@ class TrainingSet:
         directions = F.normalize(self.description_vectors - alike.sum(0) / max(len(alike), 1))
         return directions.where(self.is_described[:, None], 0)
 
+    @cached_property
+    def description_stand_ins(self) -> Tensor:
+        """For each description, the mean of the unlabelled texts that match it best.
+
+        Descriptions are written unlike the texts, so they would put the centre in the wrong place.
+        So would the mean of all unlabelled texts, if most of them have one class.
+        """
+        count = round(BEST_MATCHES * len(self.unlabelled) / len(self.descriptions))
+        if not count:
+            return self.description_vectors
+        matches = self.description_directions @ self.unlabelled.T
+        return self.unlabelled[matches.topk(count).indices].mean(1)
+
+    def folds(
+        self, count: int, is_highlighted: Tensor | None = None
+    ) -> tuple[list[Tensor], Tensor]:
+        """Stratified folds that keep near-duplicates together, and the texts that always train.
+
+        A text always trains if it is its class's only example, or its only highlighted one.
+        """
+
+        def is_alone(members: Tensor) -> Tensor:
+            in_group = torch.zeros(members.shape).index_add(0, self.groups, members.float()) > 0
+            return members & (in_group.sum(0) == 1)
+
+        targets = self.targets.bool()
+        if is_highlighted is None:
+            is_highlighted = torch.zeros_like(targets)
+        always_trains = is_alone(is_highlighted).any(1) | self.is_given_word
+        if not self.likelihood.multilabel:
+            always_trains |= (is_alone(targets) & ~self.is_described).any(1)
+        rarest_class = (targets / targets.sum(0).clamp(min=1)).argmax(1)
+        order = (2 * rarest_class + is_highlighted.any(1)).argsort(stable=True)
+        order = order[~self.is_given_word[order] & (self.texts.lengths[order] > 0)]
+        groups = self.groups[order].tolist()
+        fold_of = {group: number % count for number, group in enumerate(dict.fromkeys(groups))}
+        folds = torch.tensor([fold_of[group] for group in groups])
+        return [order[folds == fold] for fold in range(min(count, len(fold_of)))], always_trains
+
     def usable_highlights(self) -> Tensor:
         """Tokens × classes. None in a class whose highlights mostly cover whole texts."""
         texts, is_given_word = self.texts, self.is_given_word[:, None]
@@ -77,7 +122,7 @@ class TrainingSet:
         is_whole = (share > WHOLE_TEXT) & ~is_given_word
         is_partial = (share > 0) & ~is_whole
         is_selective = is_partial.sum(0) >= is_whole.sum(0)
-        is_usable = is_selective & (~is_whole | (texts.lengths <= SHORT_TEXT)[:, None])
+        is_usable = is_selective & ~is_whole
         return self.highlights & (is_usable | is_given_word)[texts.text_index]
 
     def description_trust(self, sample_weight: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from parcus.studies.datasets.intents import BANKING77, CLINC150
 from parcus.studies.datasets.social import HATEXPLAIN, TWEETS
 
 POOL = 1500  # texts at most, of which a split labels some
-SIZES = (30, 100, 300)
+SIZES = (10, 30, 100, 300)
 
 
 @dataclass(frozen=True)

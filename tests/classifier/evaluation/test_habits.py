@@ -15,7 +15,7 @@ from parcus.classifier.evaluation.estimates import Answers
 from parcus.classifier.evaluation.suspects import find_suspects
 from parcus.classifier.inputs.labels import LabelFormat
 from parcus.classifier.plus.calibration import label_log_prior
-from parcus.classifier.plus.review import HeldOut
+from parcus.classifier.review import HeldOut
 
 TWO_CLASSES = LabelFormat("one", [0, 1])
 
@@ -41,7 +41,7 @@ def test_forwarded_copies_do_not_make_random_labels_look_learnable(sample):
     labels = np.random.default_rng(0).permutation(40) % 2
     originals = [Example(x.text, int(y)) for x, y in zip(sample.train, labels, strict=False)]
     examples = originals + [replace(x, text=f"Fwd: {x.text}") for x in originals]
-    classifier = ParcusClassifier(cache="memory")
+    classifier = ParcusClassifier(fine_tune=False, cache="memory")
     accuracy = evaluate(classifier, examples).scores.loc["accuracy"]
     assert accuracy.low < 0.5 and accuracy.estimate < 0.75
     assert "can't promise" in classifier.fit(examples).review_caveat(0.9)

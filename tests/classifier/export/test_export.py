@@ -176,3 +176,12 @@ def test_an_encoder_that_does_not_export_is_refused_by_name(
 @given(st.text("aZé́9_'’` \n\r.,-😡👨‍👩菜のกุاש²½🇩🇪🏽\u00a0\u200b"))
 def test_an_export_finds_the_same_words(text):
     assert [word.span() for word in re.finditer(portable_pattern(), text)] == word_spans(text)
+
+
+def test_a_fine_tuned_model_exports_in_both_precisions(new, data, tmp_path, monkeypatch):
+    monkeypatch.setattr("parcus.classifier.plus.tuning.LEARNING_RATE", 1e-2)  # a visible change
+    classifier = new(fine_tune=True).fit(*data)
+    classifier.export(tmp_path / "exact")
+    assert_agrees(classifier, tmp_path / "exact")
+    check = classifier.export(tmp_path / "rounded", int8=True, texts=data[0])
+    assert check.largest_difference < 0.1

@@ -52,15 +52,21 @@ def test_swapped_descriptions_lose_their_trust():
     assert described(labels, CUES.roll(1, 0)).description_trust(everything).max() < 0.1
 
 
-def test_an_even_pool_teaches_and_an_uneven_one_is_set_aside():
-    data = described(torch.arange(0))
+@pytest.mark.parametrize("pool", [torch.arange(120) % 3, torch.tensor([0] * 108 + [1, 2] * 6)])
+def test_a_pool_corrects_a_description_that_matches_every_text(pool):
+    """All texts lean towards the first description, as real texts can towards "normal"."""
 
-    def change(pool):
-        helped, _ = fit(replace(data, unlabelled=sentence_vectors(made_up(pool, seed=1))))
-        directions = (torch.nn.functional.normalize(x.sentence) for x in (helped, fit(data)[0]))
-        return torch.dist(*directions)
+    def leaning(labels, seed):
+        texts = made_up(labels, seed=seed)
+        return replace(texts, table=texts.table + 0.3 * CUES[0])
 
-    assert change(torch.tensor([0] * 114 + [1, 2] * 3)) < change(torch.arange(120) % 3) / 5
+    def recalls(data):
+        is_right = fit(data)[0](leaning(NEW, 9)).argmax(1) == NEW
+        return is_right.view(-1, 3).double().mean(0)
+
+    alone = described(torch.arange(0))
+    helped = replace(alone, unlabelled=sentence_vectors(leaning(pool, 1)))
+    assert recalls(alone).min() < 0.5 and recalls(helped).min() > 0.7
 
 
 def test_a_class_without_labels_is_as_likely_as_the_rarest():

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parcus.classifier.plus.review import HeldOut
+from parcus.classifier.review import HeldOut
 
 
 def simulated(texts, seed=0, power=0.3):
