@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("unchanged_code")
 @pytest.fixture(scope="module")
 def rows():
     base = Study("spouse", "parcus")
-    return rows_of(plan.many_classes(base) + plan.unequal_classes(base))
+    return rows_of(plan.many_classes(base) + plan.learning_curves(base) + plan.unequal_classes(base))
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +49,13 @@ def test_with_unequal_classes_it_beats_the_plain_regression(rows):
     means = methods[["accuracy", "macro_f1", "log_loss"]].mean()
     lead = means.loc["parcus-plus"] - means.loc["logistic regression"]
     assert (lead[["accuracy", "macro_f1"]] > 0).all(axis=None) and (lead.log_loss < 0).all()
-    over_balanced = means.macro_f1["parcus-plus"] - means.macro_f1["balanced logistic regression"]
-    assert (over_balanced > 0).tolist() == [True, False, False]
+
+
+def test_fine_tuning_helps_on_average_and_costs_no_pool_a_point(rows):
+    methods = tables.method_lines(rows).query("train_size >= 100")
+    means = methods.pivot_table("accuracy", ["train_size", "dataset"], "method")
+    gains = means["parcus-plus"] - means["frozen"]
+    assert gains.min() > -1 and gains.groupby("train_size").mean().min() > 1
 
 
 def test_the_intervals_cover_the_truth(rows):

@@ -54,10 +54,11 @@ def fit(
     settings: PlusSettings = DEFAULTS,
     tuned_term: SentenceTerm | None = None,
 ) -> tuple[ParcusPlus, HeldOut]:
-    """`log_prior` is added to the logits of equally likely classes. Nothing is random."""
-    fitter = _TermFitter(data, settings)
-    likelihood = data.likelihood
+    """Nothing is random. `log_prior` is added to the logits of equally likely classes.
 
+    With a `tuned_term`, both sets of texts must have their `tuned_scores`.
+    """
+    fitter = _TermFitter(data, settings)
     parts = list(fitter.cross_validate())
     fitter.fit_all()
     if data.is_described.any():
@@ -68,7 +69,7 @@ def fit(
 
     weights, bias = fitter.weigh(scored, is_tuned=tuned_term is not None)
     model = fitter.weighted_model(weights, tuned_term)
-    if likelihood.multilabel:
+    if data.likelihood.multilabel:
         model.prior.copy_(((scored.targets.sum(0) + 0.5) / (len(scored.targets) + 1)).logit())
     elif validation:
         bias += best_shift(parts[-1].terms @ weights + bias, validation.targets.argmax(1))
@@ -79,18 +80,21 @@ def fit(
         model.prior += log_prior
 
     held_out = Scored(*(column[scored.is_held_out] for column in scored))
-    probabilities = likelihood.probabilities(held_out.terms @ weights + model.bias)
-    is_right = (likelihood.decisions(probabilities) == held_out.targets).all(1)
+    logits = held_out.terms @ weights + model.bias
+    return model, _held_out_results(held_out, logits, data, fitter.sentence.class_means)
+
+
+def _held_out_results(
+    held_out: Scored, logits: Tensor, data: TrainingSet, class_means: Tensor
+) -> HeldOut:
+    probabilities = data.likelihood.probabilities(logits)
+    is_right = (data.likelihood.decisions(probabilities) == held_out.targets).all(1)
     similarity = held_out.closeness
     if len(similarity) < FOLDS:  # too few to say what is familiar
-        similarity = torch.cat(
-            [similarity, closeness(data.unlabelled, fitter.sentence.class_means)]
-        )
-    confidence = likelihood.confidence(probabilities)
+        similarity = torch.cat([similarity, closeness(data.unlabelled, class_means)])
+    confidence = data.likelihood.confidence(probabilities)
     true_probabilities = probabilities.where(held_out.targets > 0, -1)
-    return model, HeldOut(
-        fitter.sentence.class_means, similarity, confidence, is_right.double(), true_probabilities
-    )
+    return HeldOut(class_means, similarity, confidence, is_right.double(), true_probabilities)
 
 
 class _TermFitter:
