@@ -22,8 +22,7 @@ from parcus.classifier.inputs.labels import LabelFormat
 from parcus.data.registry import DATASETS
 from parcus.encoding.names import COMMITS, DEFAULT_ENCODER
 
-CELLS = {"movies": 50, "tweets": 96, "hatexplain": 96, "banking77": 385, "clinc150": 750}
-CELLS |= {"nlupp-banking": 2, "nlupp-hotels": 2}
+CELLS = {"tweets": 96, "hatexplain": 96, "banking77": 385, "nlupp-hotels": 2}
 AWKWARD = ["", "😡", "菜很难吃，服务也慢。", "Суп был холодный", "كان الطعام رائعا"]
 
 
@@ -50,7 +49,7 @@ def int8_accuracy() -> Iterator[Measure]:
     for dataset, size in CELLS.items():
         benchmark = DATASETS[dataset]
         parts = benchmark.draw(size, 0, 0)
-        classifier = ParcusClassifier(device="cpu", cache=True).fit(list(parts.train))
+        classifier = ParcusClassifier(device="cpu").fit(list(parts.train))
         texts = [example.text for example in parts.test]
         with tempfile.TemporaryDirectory() as folder:
             classifier.export(folder, int8=True)

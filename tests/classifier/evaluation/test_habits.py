@@ -111,7 +111,7 @@ def test_a_hard_last_class_in_a_sorted_file_is_not_taken_for_corrections():
 def test_added_corrections_are_found(sample):
     examples = [Example(x.text, x.label) for x in sample.train[:50]]
     corrections = [Example(x.text, 1 - x.label) for x in sample.test[:12]]  # all predicted wrongly
-    classifier = ParcusClassifier(cache="memory")
+    classifier = ParcusClassifier(fine_tune=False, cache="memory")
     assert "corrections" in evaluate(classifier, examples + corrections).withheld
     assert not evaluate(classifier, sorted(examples, key=lambda example: example.label)).withheld
 
