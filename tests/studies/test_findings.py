@@ -15,7 +15,9 @@ pytestmark = pytest.mark.usefixtures("unchanged_code")
 @pytest.fixture(scope="module")
 def rows():
     base = Study("spouse", "parcus")
-    return rows_of(plan.many_classes(base) + plan.learning_curves(base) + plan.unequal_classes(base))
+    return rows_of(
+        plan.many_classes(base) + plan.learning_curves(base) + plan.unequal_classes(base)
+    )
 
 
 @pytest.fixture(scope="module")
