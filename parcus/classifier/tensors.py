@@ -43,9 +43,11 @@ class Vectoriser:
         if self.cache in (True,):  # no other value may write a text to disk
             # Apart from the experiments' vectors, which are rounded differently.
             encode = VectorCache(self.encoder, suffix="-classifier").encode
-        # A bar shows on a terminal or in a notebook only, and only for long work.
-        with tqdm(total=len(texts), unit="text", leave=False, delay=2, disable=None) as bar:
-            for chunk in chunks(texts):
+        # In a notebook even a hidden bar sends messages, so a single chunk gets none.
+        parts = list(chunks(texts))
+        is_quiet = True if len(parts) <= 1 else None  # None shows it only if someone watches
+        with tqdm(total=len(texts), unit="text", leave=False, delay=2, disable=is_quiet) as bar:
+            for chunk in parts:
                 with flat_memory():
                     encoded = encode([without(text, self.ignored) for text in chunk])
                 yield [replace(x, text=text) for x, text in zip(encoded, chunk, strict=True)]
