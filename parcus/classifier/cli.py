@@ -141,7 +141,10 @@ def _add_learning(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the classifier")
     for name, meaning in LEARNING.items():
         group.add_argument(_flag(name), help=meaning, type=int if name == "random_state" else str)
-    meaning = "the encoder's top layers: always or never. By default where it helps"
+    meaning = (
+        "always or never fine-tune the encoder's top layers. By default they are fine-tuned "
+        "from 40 labelled texts, unless that would take long"
+    )
     group.add_argument("--fine-tune", action=argparse.BooleanOptionalAction, help=meaning)
     group.add_argument("--unlabelled", type=_path, metavar="FILE", help="more texts of this kind")
     group.add_argument("--validation", type=_path, metavar="FILE", help="classes as in use")

@@ -143,7 +143,7 @@ class FittedModel:
 
     def vectoriser(self, device: str = "cpu", cache: Cache = False) -> Vectoriser:
         frozen = Vectoriser(self.encoder.load(device), cache, ignoring(self.ignore))
-        return frozen.tuned(self.layer_changes) if self.layer_changes else frozen
+        return frozen.tuned(self.layer_changes)
 
     def predict(self, texts: Sequence[str], vectoriser: Vectoriser, goal: Goal) -> Predictions:
         rule, parts = self.review_rule(goal), []

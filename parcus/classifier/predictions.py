@@ -8,8 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from tqdm.auto import tqdm
-
+from parcus._utils.progress import Progress
 from parcus.classifier.goal import ACCURACY, Goal, Recall
 from parcus.classifier.io.columns import Choice, unused_names
 from parcus.classifier.io.options import Option
@@ -139,7 +138,7 @@ def predicted(
 ) -> Iterator[list[OutputRow]]:
     """Each row with its prediction, and its label among `labels`. A bad row gets an `error`."""
     predictor, total = tally.predictor, 0
-    with tqdm(desc="Predicting", unit=" rows", leave=False, delay=2, disable=None) as bar:
+    with Progress("Predicting", " rows") as progress:
         for batch in batches:
             answers = predictor.answers([row.text for row in batch if not row.fault], False)
             output = []
@@ -157,7 +156,7 @@ def predicted(
                 names = unused_names(list(added), row.record)
                 output.append(OutputRow(row.record, dict(zip(names, added.values(), strict=True))))
             total += len(batch)
-            bar.update(len(batch))
+            progress.update(len(batch))
             yield output
     if total and not tally.texts:
         raise ValueError(f"None of the {total:,} rows could be read.")

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from parcus._utils.devices import flat_memory
+from parcus._utils.progress import Progress
 from parcus.classifier.duplicates import duplicate_groups
 from parcus.classifier.inputs.arguments import listed
 from parcus.classifier.inputs.checked import Inputs
@@ -43,15 +43,12 @@ class Vectoriser:
         if self.cache in (True,):  # no other value may write a text to disk
             # Apart from the experiments' vectors, which are rounded differently.
             encode = VectorCache(self.encoder, suffix="-classifier").encode
-        # In a notebook even a hidden bar sends messages, so a single chunk gets none.
-        parts = list(chunks(texts))
-        is_quiet = True if len(parts) <= 1 else None  # None shows it only if someone watches
-        with tqdm(total=len(texts), unit="text", leave=False, delay=2, disable=is_quiet) as bar:
-            for chunk in parts:
+        with Progress("Encoding", "text", len(texts)) as progress:
+            for chunk in chunks(texts):
                 with flat_memory():
                     encoded = encode([without(text, self.ignored) for text in chunk])
                 yield [replace(x, text=text) for x, text in zip(encoded, chunk, strict=True)]
-                bar.update(len(chunk))
+                progress.update(len(chunk))
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         return [tokens for chunk in self.chunks(texts) for tokens in chunk]
@@ -61,8 +58,10 @@ class Vectoriser:
         nothing = torch.zeros(0, self.encoder.dimensions).double()
         return torch.cat([nothing, *(sentence_vectors(self.pack(x)) for x in self.chunks(texts))])
 
-    def tuned(self, changes: LayerChanges) -> "Vectoriser":
-        """It has no cache, because tuned vectors are of no use to another model."""
+    def tuned(self, changes: LayerChanges | None) -> "Vectoriser":
+        """A tuned vectoriser has no cache, because its vectors are of no use to another model."""
+        if changes is None:
+            return self
         return Vectoriser(tuned_encoder(self.encoder, changes), False, self.ignored)
 
     def pack(self, encoded: Sequence[Tokens]) -> Texts:

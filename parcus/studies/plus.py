@@ -148,10 +148,8 @@ def classify(
     vectoriser = Vectoriser(trial.encoder, cache="memory", ignored="")
     tensors = to_tensors(inputs, vectoriser)
     model = FittedModel.fit(inputs, tensors, vectoriser, trial.seed, trial.device, with_words=False)
-    if model.layer_changes:
-        vectoriser = vectoriser.tuned(model.layer_changes)
     probabilities = torch.zeros(len(test), trial.classes).double()
-    predictions = model.predict(texts_of(test), vectoriser, Goal())
+    predictions = model.predict(texts_of(test), vectoriser.tuned(model.layer_changes), Goal())
     probabilities[:, inputs.format.classes] = predictions.probabilities
     return probabilities
 

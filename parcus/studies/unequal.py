@@ -29,7 +29,7 @@ from parcus.experiments.trial import Outcome, Trial, labels_of, texts_of
 from parcus.models.texts import Texts
 from parcus.studies import evidence
 from parcus.studies.datasets.unequal import weights_as_in_pool
-from parcus.studies.peers import BATCH_PAIRS, SetFit, load_setfit
+from parcus.studies.peers import BATCH_PAIRS, SetFitForManyClasses, load_setfit
 from parcus.studies.plus import DefaultClassifier, OnProse, classify
 
 Probabilities = NDArray[np.float64]
@@ -123,16 +123,15 @@ class AgainstRegression(DefaultClassifier):
 
 
 @dataclass(frozen=True)
-class SetFitOnRandomLabels(SetFit):
+class SetFitOnRandomLabels(SetFitForManyClasses):
     """With its paper's 20 iterations, up to the steps that those take for 100 labels."""
 
     max_steps: int = 250
-    iterations: int = 20
 
     def arguments(self, labels: list[int]) -> dict[str, int]:
         steps = 2 * self.iterations * len(labels) / BATCH_PAIRS
         max_steps = self.max_steps if steps > self.max_steps else -1
-        return {"num_iterations": self.iterations, "max_steps": max_steps}
+        return super().arguments(labels) | {"max_steps": max_steps}
 
     def run(self, trial: Trial) -> Outcome:
         prompt = load_encoder(trial.encoder_name, "last", trial.device, prose=True).prompt

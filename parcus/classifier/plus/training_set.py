@@ -13,7 +13,9 @@ from parcus.classifier.plus.model import sentence_vectors
 from parcus.models.texts import Texts
 
 WHOLE_TEXT = 0.8  # a highlight on more of a text than this says no more than its label
-BEST_MATCHES = 0.1  # of an equal share of the unlabelled texts: even a rare class has that many
+# A description is judged by the unlabelled texts that match it best. Their number is this
+# fraction of the texts per class, so that even a rare class is likely to have that many.
+BEST_MATCHES = 0.1
 TRUSTED_GAP = 0.8  # standard deviations by which a fully trusted description separates its texts
 
 
@@ -50,7 +52,8 @@ class TrainingSet:
         )
 
     def __post_init__(self) -> None:
-        sample_weight = self.sample_weight.where(self.texts.lengths > 0, 0)  # they can't teach
+        # Nothing can be learned from a text without tokens.
+        sample_weight = self.sample_weight.where(self.texts.lengths > 0, 0)
         object.__setattr__(self, "sample_weight", sample_weight)
 
     @cached_property

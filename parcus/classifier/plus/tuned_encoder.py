@@ -10,13 +10,14 @@ from torch import Tensor, nn
 
 from parcus.encoding.encoder import Encoder
 
-MOST_LAYERS = 4  # and a third of all at most, which bounds the cost of predicting
+# At most this many layers are tuned, and at most a third of all, so that predicting stays quick.
+MOST_LAYERS = 4
 
 
 class TopLayers(nn.Module):
     """A copy of a network's top layers, which takes the output of the layer below them."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any, changes: dict[str, Tensor] | None = None) -> None:
         super().__init__()
         lists = (x for x in network.modules() if isinstance(x, nn.ModuleList))
         layers = next(x for x in lists if len(x) == network.config.num_hidden_layers)
@@ -29,19 +30,16 @@ class TopLayers(nn.Module):
         self.network = deepcopy(network, replacements)
         self.network.pooler = None
         self.requires_grad_(False)
+        if changes is not None:
+            for name, weight in self.named_parameters():
+                weight.add_(changes[name].to(weight.device))
 
     def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
         return self.network(inputs_embeds=states, attention_mask=mask).last_hidden_state
 
     def input_in(self, output: Any) -> Tensor:
-        """Picks it from the output of the whole network."""
+        """The input of these layers, taken from the whole network's hidden states."""
         return output.hidden_states[-self.count - 1]
-
-    def changed_by(self, changes: dict[str, Tensor]) -> "TopLayers":
-        changed = deepcopy(self)
-        for name, weight in changed.named_parameters():
-            weight.add_(changes[name].to(weight.device))
-        return changed
 
 
 class _Unchanged(nn.Module):
@@ -54,7 +52,7 @@ class _Unchanged(nn.Module):
 
 @torch.no_grad()
 def top_layers(encoder: Encoder) -> TopLayers | None:
-    """None if this kind of network can't be split. BERT and its relatives can."""
+    """None if this network's top layers can't run alone. Those of BERT's family can."""
     ids = torch.tensor([[*encoder.prefix, 1, 2, *encoder.suffix]], device=encoder.device)
     try:
         top = TopLayers(encoder.model)
@@ -90,7 +88,7 @@ class TunedEncoder(Encoder):
 
     def __init__(self, frozen: Encoder, changes: LayerChanges) -> None:
         vars(self).update(vars(frozen))
-        self.model = _TwoBranches(frozen.model, TopLayers(frozen.model).changed_by(changes.by_name))
+        self.model = _TwoBranches(frozen.model, TopLayers(frozen.model, changes.by_name))
         self.dimensions = 2 * frozen.dimensions
 
     def states(self, ids: Tensor) -> Tensor:

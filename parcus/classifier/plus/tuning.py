@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
-from tqdm.auto import tqdm
 
+from parcus._utils.progress import Progress
 from parcus.classifier.inputs.checked import FineTune
 from parcus.classifier.likelihood import base_rate_logit
 from parcus.classifier.plus.terms import SentenceTerm, fit_sentence
@@ -29,7 +29,8 @@ FOLDS = 3
 EPOCHS = 5  # more gained little on validation texts
 LEARNING_RATE, WARM_UP = 2e-4, 0.15  # the rate rises over this share of the steps, and then falls
 BATCH_WINDOWS, FEWEST_BATCHES = 16, 4  # per batch, and per epoch
-LOGIT_SCALE = 3.0  # per unit of cosine: so low that texts which are already right still teach
+# Logits per unit of cosine. It is low, so that correctly classified texts still have a gradient.
+LOGIT_SCALE = 3.0
 # The limits of "auto".
 FEWEST_TEXTS = 40  # with 20, some validation tasks lost three points
 TOKEN_BUDGET, FEWEST_EPOCHS = 60_000, 2  # the budget is for the training tokens times the epochs
@@ -44,7 +45,10 @@ class Tuning(NamedTuple):
 def fine_tune(
     data: TrainingSet, texts: Sequence[str], encoder: Encoder, setting: FineTune, seed: int
 ) -> Tuning | None:
-    """`texts` are those of `data`, followed by one description per class. None stays frozen."""
+    """Returns None if the encoder should stay frozen.
+
+    `texts` are those of `data`, followed by one description per class.
+    """
     epochs = _epochs(data, setting)
     if not epochs:
         return None
@@ -63,9 +67,7 @@ def fine_tune(
     generator = torch.Generator().manual_seed(seed)
     scores = torch.zeros_like(data.targets)
     totals = {name: torch.zeros_like(weight) for name, weight in untuned.named_parameters()}
-    with tqdm(
-        desc="Fine-tuning", total=len(folds) * epochs, delay=2, leave=False, disable=None
-    ) as progress:
+    with Progress("Fine-tuning", "epoch", len(folds) * epochs) as progress:
         for fold in folds:
             sample_weight = data.sample_weight.index_fill(0, fold[~always_trains[fold]], 0)
             layers = deepcopy(untuned)
@@ -78,7 +80,8 @@ def fine_tune(
 
     # Each text took part in all runs but one. A plain mean would shrink what it taught.
     changes = {name: (total / (len(folds) - 1)).half().cpu() for name, total in totals.items()}
-    after = _with_vectors(data, windows.sentence_vectors(untuned.changed_by(changes)))
+    final_layers = TopLayers(encoder.model, changes)
+    after = _with_vectors(data, windows.sentence_vectors(final_layers))
     return Tuning(LayerChanges(changes), fit_sentence(after, data.sample_weight), scores)
 
 
