@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 DELAY = 2.0  # seconds
 
 
-class Progress:
+class ProgressBar:
     """Appears after `DELAY`, in a terminal or a notebook, and disappears when the work ends.
 
     tqdm's own `delay` only hides a notebook's widget, which still sends its messages.

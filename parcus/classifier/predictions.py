@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.goal import ACCURACY, Goal, Recall
 from parcus.classifier.io.columns import Choice, unused_names
 from parcus.classifier.io.options import Option
@@ -138,7 +138,7 @@ def predicted(
 ) -> Iterator[list[OutputRow]]:
     """Each row with its prediction, and its label among `labels`. A bad row gets an `error`."""
     predictor, total = tally.predictor, 0
-    with Progress("Predicting", " rows") as progress:
+    with ProgressBar("Predicting", " rows") as progress:
         for batch in batches:
             answers = predictor.answers([row.text for row in batch if not row.fault], False)
             output = []

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from parcus._utils.devices import flat_memory
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.duplicates import duplicate_groups
 from parcus.classifier.inputs.arguments import listed
 from parcus.classifier.inputs.checked import Inputs
@@ -43,7 +43,7 @@ class Vectoriser:
         if self.cache in (True,):  # no other value may write a text to disk
             # Apart from the experiments' vectors, which are rounded differently.
             encode = VectorCache(self.encoder, suffix="-classifier").encode
-        with Progress("Encoding", "text", len(texts)) as progress:
+        with ProgressBar("Encoding", "text", len(texts)) as progress:
             for chunk in chunks(texts):
                 with flat_memory():
                     encoded = encode([without(text, self.ignored) for text in chunk])

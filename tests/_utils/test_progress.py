@@ -3,7 +3,7 @@ from unittest.mock import Mock
 import pytest
 
 from parcus._utils import progress
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def tqdm(monkeypatch):
 def count_to_five(monkeypatch, seconds_per_item):
     done = []
     monkeypatch.setattr(progress, "monotonic", lambda: seconds_per_item * len(done))
-    for item in Progress("Counting", "item", total=5).over(range(5)):
+    for item in ProgressBar("Counting", "item", total=5).over(range(5)):
         done.append(item)
     return done
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from parcus._utils.files import shuffled
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.duplicates import duplicate_groups
 from parcus.classifier.estimator import ParcusClassifier
 from parcus.classifier.evaluation.estimates import Answers, accuracy_and_macro_f1
@@ -130,7 +130,7 @@ class CrossValidation:
         texts = np.array([example.text for example in labelled] + unlabelled, object)
         parts = [
             self._answers(folds[: len(labelled)] != fold, texts[folds == fold].tolist())
-            for fold in Progress("Cross-validating", "fold", count).over(range(count))
+            for fold in ProgressBar("Cross-validating", "fold", count).over(range(count))
         ]
         answers = Answers.joined(parts).take(folds.argsort(kind="stable").argsort())
         return answers.take(slice(len(labelled))), answers.take(slice(len(labelled), None))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.evaluation import estimates
 from parcus.classifier.evaluation.estimates import Answers
 from parcus.classifier.evaluation.summary import Evaluation, File, summarise
@@ -50,7 +50,7 @@ def evaluate_saved(
 def _answers(predictor: Predictor, texts: list[str], format: LabelFormat) -> Answers:
     answers = Answers.blank(len(texts), len(format.classes), dimensions=0)
     columns = [format.classes.index(name) for name in predictor.classes]
-    given = Progress("Predicting", "text", len(texts)).over(predictor.answers(texts, False))
+    given = ProgressBar("Predicting", "text", len(texts)).over(predictor.answers(texts, False))
     for row, answer in enumerate(given):
         label = tuple(answer["label"]) if predictor.is_multilabel else answer["label"]
         answers.probabilities[row, columns] = list(answer["probabilities"].values())

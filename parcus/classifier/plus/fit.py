@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.plus.calibration import best_shift, label_log_prior, weigh_terms
 from parcus.classifier.plus.model import BLOCK_TOKENS, ParcusPlus, TunedPlus, sentence_vectors, sums
 from parcus.classifier.plus.terms import (
@@ -116,7 +116,7 @@ class _TermFitter:
 
     def cross_validate(self) -> Iterator[Scored]:
         data = self.data
-        folds = Progress("Fitting", "fold", len(self._folds)).over(self._folds)
+        folds = ProgressBar("Fitting", "fold", len(self._folds)).over(self._folds)
         for fold, moments in zip(folds, self._fold_moments, strict=True):
             is_held_out = ~self._always_trains[fold]
             if self.settings.held_out:

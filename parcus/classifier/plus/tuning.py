@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from parcus._utils.progress import Progress
+from parcus._utils.progress import ProgressBar
 from parcus.classifier.inputs.checked import FineTune
 from parcus.classifier.likelihood import base_rate_logit
 from parcus.classifier.plus.terms import SentenceTerm, fit_sentence
@@ -67,7 +67,7 @@ def fine_tune(
     generator = torch.Generator().manual_seed(seed)
     scores = torch.zeros_like(data.targets)
     totals = {name: torch.zeros_like(weight) for name, weight in untuned.named_parameters()}
-    with Progress("Fine-tuning", "epoch", len(folds) * epochs) as progress:
+    with ProgressBar("Fine-tuning", "epoch", len(folds) * epochs) as progress:
         for fold in folds:
             sample_weight = data.sample_weight.index_fill(0, fold[~always_trains[fold]], 0)
             layers = deepcopy(untuned)
