@@ -13,10 +13,12 @@ from torch import nn
 from torch.testing import assert_close
 
 import parcus
+from parcus.models.baselines import Mlp
 from parcus.models.parcus import Parcus
 from parcus.models.texts import Texts
 from parcus.training import plain
 from parcus.training.fast import checks
+from parcus.training.fast.batched import BatchedStack
 from parcus.training.search import fit_grid, predict
 
 CHANGES = {
@@ -73,6 +75,23 @@ def test_a_change_to_the_plain_loop_takes_effect(fresh, monkeypatch):
     monkeypatch.setattr(plain.torch.optim, "Adam", torch.optim.SGD)
     with pytest.warns(checks.SlowPathWarning):
         assert_close(trained(fresh), trained(fresh, fast=False), rtol=1e-4, atol=1e-4)
+
+
+def test_rounding_that_switches_a_relu_on_is_not_taken_for_a_change():
+    class RoundsUp(BatchedStack):
+        def __init__(self, models, device):
+            super().__init__(models, device)
+            self.parameters["model.hidden.bias"].data[0, 0] += 2e-6
+
+    for seed in range(20):
+        torch.manual_seed(seed)
+        tokens = 0.4 * torch.randn(512, 768) + 0.3 * torch.randn(768)
+        model = Mlp(768, 2, hidden=32)
+        model.hidden.bias.data[0] -= model.hidden(tokens[0]).detach()[0] + 1e-6
+        texts, schedule = Texts.pack([tokens, tokens[:3]]), plain.Schedule(32, 1, 100, seed)
+        assert checks.trains_alike(
+            RoundsUp, [model], texts, torch.arange(2), schedule, torch.device("cpu")
+        )
 
 
 def test_a_fault_in_the_model_is_raised(fresh, monkeypatch):

@@ -14,6 +14,8 @@ from parcus.training import plain
 from parcus.training.fast.stack import Stack
 
 REAL_TOKENS = 512  # taken from the longest real text
+# Rounding can switch a ReLU on in one path only. Small steps keep the effect within the tolerance.
+LEARNING_RATE = 1e-4
 OUTPUT_TOLERANCE = 3e-4  # relative, for logits and losses
 MOVE_TOLERANCE = 2e-2  # relative; Adam magnifies the rounding of a gradient near zero
 
@@ -36,7 +38,7 @@ def trains_alike(
     """Whether four steps give each model the losses, weights and logits of the plain loop."""
     texts = _trial_texts(models, texts)
     labels = torch.arange(len(texts)) % (int(labels.max()) + 1)
-    config = {"learning_rate": 1e-3, "l2": 1e-2, "epochs": 2}
+    config = {"learning_rate": LEARNING_RATE, "l2": 1e-2, "epochs": 2}
     schedule = schedule._replace(batch_size=2, decay=0.5, decay_every=1)
 
     def compare() -> bool:
