@@ -14,7 +14,7 @@ DELAY = 2.0  # seconds
 class ProgressBar:
     """Appears after `DELAY`, in a terminal or a notebook, and disappears when the work ends.
 
-    tqdm's own `delay` only hides a notebook's widget, which still sends its messages.
+    With tqdm's own `delay`, a hidden widget would still send messages to the notebook.
     """
 
     def __init__(self, description: str, unit: str, total: int | None = None) -> None:
@@ -40,7 +40,7 @@ class ProgressBar:
                 total=self._total,
                 initial=self._done,
                 leave=False,
-                disable=None,  # which hides it in a pipe or a log file
+                disable=None,  # no bar if the output goes to a pipe or a file
             )
 
     def over(self, items: Iterable[Item]) -> Iterator[Item]:

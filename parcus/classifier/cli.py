@@ -143,7 +143,7 @@ def _add_learning(parser: argparse.ArgumentParser) -> None:
         group.add_argument(_flag(name), help=meaning, type=int if name == "random_state" else str)
     meaning = (
         "always or never fine-tune the encoder's top layers. By default they are fine-tuned "
-        "from 40 labelled texts, unless that would take long"
+        "if there are at least 40 labelled texts, with at most 30,000 tokens in all"
     )
     group.add_argument("--fine-tune", action=argparse.BooleanOptionalAction, help=meaning)
     group.add_argument("--unlabelled", type=_path, metavar="FILE", help="more texts of this kind")

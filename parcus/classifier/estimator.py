@@ -54,7 +54,7 @@ class ParcusClassifier(ClassifierMixin, BaseEstimator):
     fine_tune : "auto" or bool, default="auto"
         Whether "plus" also learns a copy of the encoder's top layers. Held-out texts decide how
         much it counts. "auto" does so from 40 labelled texts, if they have at most 30,000 tokens.
-        True does so with any three or more. The encoder itself is never changed.
+        True needs only three labelled texts, of any length. The encoder itself is never changed.
     descriptions : "labels" or dict, optional
         "labels" uses the labels' own words, and a dict gives a text for each class. A class with
         a description needs no examples.

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional as F
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from parcus._utils.devices import CPU, resolve_device, seeded
 from parcus._utils.files import derive_seed

@@ -20,9 +20,8 @@ def count_to_five(monkeypatch, seconds_per_item):
     return done
 
 
-@pytest.mark.parametrize(
-    "seconds_per_item", [0.01, 0.45]
-)  # the second reaches the delay at the end
+# At 0.45 seconds per item, the delay ends with the last item.
+@pytest.mark.parametrize("seconds_per_item", [0.01, 0.45])
 def test_quick_work_creates_no_bar(monkeypatch, tqdm, seconds_per_item):
     assert count_to_five(monkeypatch, seconds_per_item) == [0, 1, 2, 3, 4]
     tqdm.assert_not_called()

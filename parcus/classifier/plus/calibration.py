@@ -6,7 +6,8 @@ from torch import Tensor
 from parcus._utils.lbfgs import minimise
 from parcus.classifier.likelihood import Likelihood, base_rate_logit
 
-# The prior standard deviation of a term's log weight, about a factor of two. A bias has 1.
+# The prior standard deviation of a term's log weight, which is about a factor of two in the
+# weight. The prior standard deviation of a bias is 1.
 WEIGHT_DEVIATION = 0.7
 PSEUDO_COUNT = 1.0  # Laplace's: added to each class's labels, so that none has a share of zero
 F1_SHARPNESS = 8.0  # makes a softmax nearly a decision, so that F1 has a gradient

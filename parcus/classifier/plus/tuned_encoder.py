@@ -52,7 +52,7 @@ class _Unchanged(nn.Module):
 
 @torch.no_grad()
 def top_layers(encoder: Encoder) -> TopLayers | None:
-    """None if this network's top layers can't run alone. Those of BERT's family can."""
+    """Returns None if the top layers can't run on their own. In BERT-like networks they can."""
     ids = torch.tensor([[*encoder.prefix, 1, 2, *encoder.suffix]], device=encoder.device)
     try:
         top = TopLayers(encoder.model)

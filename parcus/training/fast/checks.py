@@ -14,7 +14,8 @@ from parcus.training import plain
 from parcus.training.fast.stack import Stack
 
 REAL_TOKENS = 512  # taken from the longest real text
-# Rounding can switch a ReLU on in one path only. Small steps keep the effect within the tolerance.
+# Rounding can activate a ReLU in one path but not in the other. A low learning rate keeps the
+# resulting difference within the tolerance.
 LEARNING_RATE = 1e-4
 OUTPUT_TOLERANCE = 3e-4  # relative, for logits and losses
 MOVE_TOLERANCE = 2e-2  # relative; Adam magnifies the rounding of a gradient near zero
