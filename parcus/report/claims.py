@@ -12,7 +12,7 @@ from parcus.report.names import IN_SENTENCE, title
 from parcus.report.paper import PAPERS_DATASETS, paper_table
 from parcus.report.statistics import MIN_SPLITS, Interval, by_split, cell, interval, paired
 from parcus.report.tables import sweep_cells
-from parcus.report.verdicts import SMALLEST_EFFECT, Claim, Comparison, judge, marked
+from parcus.report.verdicts import PAPER, SMALLEST_EFFECT, Claim, Comparison, judge, marked
 from parcus.report.words import fits
 
 FROZEN_BASELINES = ("linear", "mlp", "nbow", "nbow2", "dan")
@@ -206,7 +206,7 @@ def of_group(base: Study, group: str) -> pd.DataFrame:
 
 
 def changed_by_scoring(rows: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame:
-    """The claims whose verdict would differ if PARCUS were scored as in the released code."""
+    """The paper's claims whose verdict would differ with the released code's scoring."""
     released = all_claims(as_released(rows))
     table = pd.DataFrame(
         {
@@ -215,7 +215,7 @@ def changed_by_scoring(rows: pd.DataFrame, judged: pd.DataFrame) -> pd.DataFrame
             "With the released code's scoring": released.verdict.map(marked),
         }
     )
-    return table[judged.verdict != released.verdict]
+    return table[(judged.source == PAPER) & (judged.verdict != released.verdict)]
 
 
 def to_csv(judged: pd.DataFrame) -> str:

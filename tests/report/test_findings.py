@@ -72,6 +72,15 @@ def test_a_verdict_that_depends_on_the_scoring_is_listed(rows_of):
     ]
 
 
+def test_our_own_questions_are_not_listed_among_the_changed_verdicts(rows_of):
+    rivals = rows_of(0, regexp=[0], regexp_masked=[0])
+    parcus = rows_of(60, parcus=LEVEL).assign(score=[10, 11, 10, 11])
+    parcus["details"] = [{"winner": score + 40} for score in parcus.score]
+    rows = pd.concat([rivals, parcus], ignore_index=True)
+    changed = claims.changed_by_scoring(rows, claims.all_claims(rows))
+    assert changed.Claim.tolist() == ["60 SPOUSE examples reach the regular expression"]
+
+
 def test_the_heatmaps_claims_are_judged_at_the_papers_numbers_of_prototypes(rows_of):
     rows = rows_of(60, a_versus_n=LEVEL)
     rows["details"] = [
