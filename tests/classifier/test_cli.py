@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import re
 import subprocess
 import sys
 from functools import partial
@@ -15,6 +16,7 @@ from parcus import Example, ParcusClassifier, read_examples
 from parcus.classifier import predictions
 from parcus.classifier.cli import main
 from parcus.classifier.io.writing import OutputRow
+from parcus.classifier.plus import tuning
 from parcus.data.sample import SAMPLE_FILE
 
 NEW = 'Nr,Comment\n01,=Rude and cold\n02,one,too many\n03,"Fresh, lovely"\n'
@@ -61,6 +63,18 @@ def imported_by(*arguments):
 
 def test_help_loads_nothing_slow():
     assert not imported_by("fit", "--help") & {"numpy", "torch", "pandas"}
+
+
+def test_the_documented_limits_of_fine_tuning_are_the_real_ones(capsys):
+    with pytest.raises(SystemExit):
+        main(["fit", "--help"])
+    guide = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
+    most_tokens = tuning.TOKEN_BUDGET // tuning.FEWEST_EPOCHS
+    limits = (
+        rf"{tuning.FEWEST_TEXTS} (distinct )?labelled texts, [^.]*at most {most_tokens:,} tokens"
+    )
+    for text in (capsys.readouterr().out, ParcusClassifier.__doc__, guide):
+        assert re.search(limits, " ".join(text.split()))
 
 
 def test_fit_reports_and_saves_the_librarys_model(parcus, tiny, tmp_path, own_cache):
