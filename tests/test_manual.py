@@ -31,8 +31,8 @@ def test_generated_figures_are_fresh(page):
     assert manual.filled(text) == text, "run make"
 
 
-def test_every_committed_row_opens_and_matches_the_code_and_the_plan():
-    store = RowStore(ROOT / "reports")
+def test_every_committed_row_opens_and_matches_the_code_and_the_plan(origins):
+    store = RowStore(ROOT / "reports", origins)
     stored = reproduce.stored_runs(store)
     assert stored and len(set(stored)) == len(stored) and all(map(store.has, stored))
     planned = {replace(run, protocol="paper") for study in plan() for run in study.runs()}
