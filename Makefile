@@ -19,14 +19,12 @@ all: $(INSTALLED)  ## Run every notebook; refresh figures/ and reports/
 	"$(BIN)/python" -m scripts.refresh notebooks/*.ipynb
 	"$(BIN)/python" -m scripts.manual
 
-# By default xdist starts files with few tests last. Ours are the slowest, so one core would idle.
 test: $(INSTALLED)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadscope --no-loadscope-reorder \
-		--nbval --nbval-current-env notebooks tests
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
 
 data: $(INSTALLED)  ## Download the benchmarks, into PARCUS_DATA if that is set
 	"$(BIN)/python" -m scripts.download
